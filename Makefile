@@ -1,5 +1,5 @@
 PYTHON ?= python3
-# Extra arguments for run, test, cluster, bench and scale, as in: make test ARGS="-k fence"
+# Extra arguments for a target, as in: make test ARGS="-k fence"
 ARGS ?=
 
 BIN := .venv/bin
@@ -9,7 +9,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint $
 RUNTIME := .venv/.runtime-installed
 DEV := .venv/.dev-installed
 
-.PHONY: run test lint cluster real-model bench scale schemas lock
+.PHONY: run test lint cluster real-model bench scale simulate chaos schemas lock
 # Two installs into one venv would corrupt it.
 .NOTPARALLEL:
 
@@ -40,6 +40,14 @@ bench: $(RUNTIME)
 # All of Wakeline's own benchmarks, or some, as in: make scale ARGS="flat --store sqlite"
 scale: $(DEV)
 	@PYTHONPATH=infra exec $(BIN)/python -m tests.bench.scale $(ARGS)
+
+# Seeded runs on a virtual clock, as in: make simulate ARGS="--seeds 10000"
+simulate: $(DEV)
+	@exec $(BIN)/python -m tests.simulation $(ARGS)
+
+# Real faults on a replicated cluster, as in: make chaos ARGS="--minutes 30"
+chaos: $(DEV)
+	@PYTHONPATH=infra exec $(BIN)/python -m tests.chaos $(ARGS)
 
 schemas: $(RUNTIME)
 	$(BIN)/python -m wakeline_schemas.avro.generate

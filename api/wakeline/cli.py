@@ -16,6 +16,7 @@ from wakeline_schemas.errors import WakelineError
 
 _HOST: Final = "127.0.0.1"
 _PORT: Final = 8700
+_SANDBOX_PORT: Final = 8710
 _ROLES: Final = {
     "serve": (_PORT, "Run the API and the fleet in one process"),
     "api": (_PORT, "Run an API node of a cluster"),
@@ -73,7 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=f"{summary}.")
         added.set_defaults(module=module)
-        (_add_storage if module == "node" else _add_url)(added)
+        (_add_storage if module in ("node", "sandbox") else _add_url)(added)
         return added
 
     for role, (port, summary) in _ROLES.items():
@@ -82,6 +83,13 @@ def _parser() -> argparse.ArgumentParser:
         node.add_argument("--port", type=_number(0, 65535), default=port, help=f"default: {port}")
     for name, summary in _MAINTENANCE.items():
         command(name, "node", summary)
+
+    sandbox = command("sandbox", "sandbox", "Run the sandbox service of a cluster")
+    sandbox.add_argument("--host", default=_HOST, help="default: %(default)s")
+    sandbox.add_argument(
+        "--port", type=_number(0, 65535), default=_SANDBOX_PORT, help="default: %(default)s"
+    )
+    _add_keys(commands.add_parser("keys", help="Create, list and revoke API keys"))
 
     chat = command("chat", "chat", "Talk to an agent")
     chat.add_argument("agent", nargs="?", metavar="AGENT", help="its id; spawned if it is new")
@@ -104,6 +112,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     prompt.add_argument("--head", default="main", help="default: %(default)s")
     return parser
+
+
+def _add_keys(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(module="keys")
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    create = actions.add_parser("create", help="Print a new key, which is not shown again")
+    whose = create.add_mutually_exclusive_group(required=True)
+    whose.add_argument("--tenant", help="the tenant that it acts for")
+    whose.add_argument("--admin", action="store_true", help="it may name any tenant")
+    create.add_argument("--name", default="", help="what it is for")
+    listing = actions.add_parser("list", help="List the keys, without their secrets")
+    revoke = actions.add_parser("revoke", help="Make a key stop working")
+    revoke.add_argument("key", metavar="KEY", help="its id, or the key itself")
+    for each in (create, listing, revoke):
+        _add_storage(each)
 
 
 def _add_storage(parser: argparse.ArgumentParser) -> None:

@@ -19,6 +19,7 @@ from wakeline.listener import Listener, bind, url_of
 from wakeline.node import Node, Role, open_catalog
 from wakeline_infra.backends import open_ports
 from wakeline_infra.config import Config
+from wakeline_infra.logs import configure_logging
 from wakeline_infra.sources import Sources
 from wakeline_schemas.errors import Misconfigured
 
@@ -34,8 +35,7 @@ def serve(role: Role, config: Config, data: Path, host: str, port: int) -> None:
             f"`wakeline {role}` needs [kafka] and [cassandra] in its configuration. Without them, "
             "run `wakeline serve`."
         )
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    log.setLevel(logging.INFO)
+    configure_logging(config.settings.log)
     _allow_many_connections()
     with bind(host, port) as bound:
         uvloop.run(_serve(role, config, data, bound))

@@ -26,6 +26,7 @@ _TOOLS = {
 BASE: Config = {
     # The reconciler would turn a lost wake-up into a mere delay.
     "fleet": {"reconcile_every": 3600},
+    "log": {"format": "text"},
     "models": {
         **{provider: {"provider": provider, "name": "mock"} for provider in PROVIDERS},
         "python": {"provider": "python", "target": "plugins:adder"},

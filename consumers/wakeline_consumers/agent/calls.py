@@ -215,6 +215,7 @@ class Calls:
         started = clock()
         outcome, content = await offer.tool.run(request)
         metrics.tool_seconds(call.name).observe(clock() - started)
+        metrics.tool_calls(outcome).inc()
         if outcome == "pending":
             return ev.ToolResultAwaited(call.call, offer.result_timeout)
         return await self._end(iteration, call.call, outcome, content)

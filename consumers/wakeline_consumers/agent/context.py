@@ -55,6 +55,7 @@ class Context:
         self.has_type = record.type in catalog.settings.agents
         self.type = catalog.settings.agents.get(record.type, _NO_TYPE)
         self.tools_down: str | None = None  # why a server's tools are not on offer just now
+        self.asked_ms: int | None = None  # of the user's message that has seen no output yet
         self.backs_off = False  # the run ended because a retry is not due yet
         self.configuration: Changes
         self.budget: Budget

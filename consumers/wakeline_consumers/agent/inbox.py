@@ -14,6 +14,7 @@ from wakeline_schemas.values import Mode
 
 class _Held(NamedTuple):
     position: int
+    at_ms: int
     event: InboxEvent | None  # a long backlog is held by position alone
 
 
@@ -74,23 +75,23 @@ class Inbox:
                 events = list(map(self._checked, stored.commit.events))  # all of them, or none
                 for position, event in enumerate(events, stored.seq):
                     if position > self.read_to:
-                        self._hold(position, event)
+                        self._hold(position, stored.commit.at_ms, event)
                         self.read_to = position
                 self._at_a_commit = True
         except Erased:
             self.sealed = True
 
     async def peek(self, lane: Lane) -> tuple[int, InboxEvent]:
-        position, event = self._lanes[lane][0]
+        position, at_ms, event = self._lanes[lane][0]
         if event is None:
             event = self._checked((await self._log.event(position)).event)
-            self._lanes[lane][0] = _Held(position, event)
+            self._lanes[lane][0] = _Held(position, at_ms, event)
             self.characters += characters_of(event)
         return position, event
 
-    def take(self, lane: Lane) -> None:
-        """What `peek` gave. The next commit must hold the events that it leads to."""
-        position, event = self._lanes[lane].popleft()
+    def take(self, lane: Lane) -> int:
+        """What `peek` gave, and when it was sent. The next commit must hold what it leads to."""
+        position, at_ms, event = self._lanes[lane].popleft()
         assert event is not None
         self.characters -= characters_of(event)
         self._taken[lane], self.moved = position, True
@@ -99,13 +100,14 @@ class Inbox:
         for positions in (self._interjections, self._interruptions):
             if positions and positions[0] == position:
                 positions.popleft()
+        return at_ms
 
-    def _hold(self, position: int, event: InboxEvent) -> None:
+    def _hold(self, position: int, at_ms: int, event: InboxEvent) -> None:
         if position <= self._taken.get(lane := msg.lane_of(event), 0):
             return
         whole = self.characters < limits.COMMIT_BYTES and len(self._lanes[lane]) < limits.PAGE_ITEMS
         self.characters += characters_of(event) if whole else 0
-        self._lanes[lane].append(_Held(position, event if whole else None))
+        self._lanes[lane].append(_Held(position, at_ms, event if whole else None))
         if isinstance(event, msg.MessageReceived):
             if event.cancels_approvals:
                 self._interjections.append(position)

@@ -128,6 +128,8 @@ class Requests:
         await journal.commit()
         metrics.ITERATIONS.inc()
         reply = Reply(journal.token, conversation.call_ids)
+        if context.asked_ms is not None:
+            reply.on_first_block = self._time_first_token
         context.live.reply_began(key, context.agent.head.seq, reply)
         try:
             call = model.call(prompt, reply)
@@ -143,6 +145,12 @@ class Requests:
             journal.append(*replies.after_reply(blocks, reply.usage, reply.finish))
         finally:
             context.live.reply_ended(key)
+
+    def _time_first_token(self) -> None:
+        context = self._context
+        if (asked_ms := context.asked_ms) is not None:
+            metrics.FIRST_TOKEN_SECONDS.observe(max(0, context.now_ms() - asked_ms) / 1000)
+            context.asked_ms = None
 
     def _failed(
         self, turn: Turn, model: ConfiguredModel, error: ModelError, reply: Reply | None = None

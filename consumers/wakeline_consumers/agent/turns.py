@@ -71,7 +71,7 @@ class Turns:
     async def end(self, error: Failure | None) -> None:
         context = self._context
         parent = None if context.record.summarizes else context.record.parent
-        held = ""
+        held, context.asked_ms = "", None
         if error is None and decide.answers_without_a_reply(self._control):
             entries = reversed((await self._journal.conversation()).entries)
             held = next((each.text for each in entries if isinstance(each, Assistant)), "")
@@ -164,7 +164,9 @@ class Turns:
         assert isinstance(message, MessageReceived)
         shown = self._shows(message)
         first = shown and control.output_schema is None and not context.record.summarizes
-        self._inbox.take(mode)
+        sent_ms = self._inbox.take(mode)
+        if control.turn is None and message.sender is None and mode == "interject":
+            context.asked_ms = context.asked_ms or sent_ms
         self._journal.append(
             admission(position, message, context.type.output_schema if first else None, shown)
         )

@@ -29,11 +29,13 @@ class Fleet:
         self._live = LivePublisher(platform.bus, platform.sources)
         self._host = Host(platform, Runner(platform, self._live, catalog))
         self._reconcilers: dict[int, asyncio.Task[None]] = {}  # one for each shard that it owns
+        self._sweeps: dict[asyncio.Task[None], Reconciler] = {}
         self._hand_overs: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def joined(self) -> AsyncIterator[None]:
         """Leaving drains: each run reaches its boundary, or is cut off at `drain_timeout`."""
+        metrics.OLDEST_ACTIVATION.set_function(self._oldest_activation_s)
         sweeper = asyncio.create_task(self._forget_watches())
         try:
             async with self._platform.bus.join_fleet(self):
@@ -46,7 +48,9 @@ class Fleet:
     async def assigned(self, shards: Collection[int]) -> None:
         for shard in set(shards) - self._reconcilers.keys():
             reconciler = Reconciler(self._platform, self._host, shard)
-            self._reconcilers[shard] = asyncio.create_task(reconciler.run())
+            task = self._reconcilers[shard] = asyncio.create_task(reconciler.run())
+            self._sweeps[task] = reconciler
+            task.add_done_callback(self._sweeps.pop)
         metrics.SHARDS.set(len(self._reconcilers))
 
     async def revoked(self, shards: Collection[int]) -> None:
@@ -71,6 +75,9 @@ class Fleet:
             self._live.watch(key, activation.watch)
         if activation.wake and self._platform.alarms.shard_of(key) in self._reconcilers:
             self._host.wake(key)
+
+    def _oldest_activation_s(self) -> float:
+        return max([self._host.longest_wait_s(), *map(Reconciler.overdue_s, self._sweeps.values())])
 
     async def _drain(self) -> None:
         try:

@@ -15,7 +15,7 @@ from typing import Final
 from wakeline_consumers.agent.run import RunEnd
 from wakeline_consumers.fleet.runner import Runner
 from wakeline_consumers.fleet.stay import NOW, Stay
-from wakeline_infra import metrics
+from wakeline_infra import logs, metrics
 from wakeline_infra.fairness import FairSlots
 from wakeline_infra.platform import Platform
 from wakeline_schemas.values import AgentKey
@@ -76,6 +76,12 @@ class Host:
                 stay.tell_visitor(NOW)
         return [stay for stay in stays if stay.task is not None]
 
+    def longest_wait_s(self) -> float:
+        """Of an agent that was activated and has no task yet, for want of a look or a seat."""
+        waiting = (stay.waits_since for stay in self.stays.values() if stay.task is None)
+        now = asyncio.get_running_loop().time()
+        return now - min(waiting, default=now)
+
     def _start_queued(self) -> None:
         while self._looks < _LOOKS and self._queue:
             _, stay = self._queue.popitem(last=False)
@@ -96,6 +102,8 @@ class Host:
     async def _host(self, stay: Stay) -> None:
         look_at_ms: int | None = NOW
         end = None
+        logs.AGENT.set(stay.key)
+        logs.RUN.set(None)  # a task starts with its creator's, which may be another agent's
         metrics.RUNS.inc()
         slow = asyncio.get_running_loop().call_later(_SLOW_LOOK_S, stay.linger)
         try:
@@ -109,7 +117,7 @@ class Host:
         finally:
             slow.cancel()
             metrics.RUNS.dec()
-            stay.task = None
+            stay.task, stay.waits_since = None, asyncio.get_running_loop().time()
             self._end_look(stay, NOW if stay.leaving else look_at_ms)
             if not (end is RunEnd.SUSPENDED and not stay.leaving and self._wait_for_seat(stay)):
                 del self.stays[stay.key]

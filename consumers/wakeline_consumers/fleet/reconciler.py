@@ -23,6 +23,11 @@ class Reconciler:
         self._host = host
         self._shard = shard
         self._cursor_ms = 0  # at most the stored one, which only this shard's owner moves
+        self._swept_ms = self._sources.now_ms()
+
+    def overdue_s(self) -> float:
+        """For how long an activation that was lost can have gone unseen, beyond the usual wait."""
+        return max(0, self._sources.now_ms() - self._swept_ms - self._alarms.period_ms) / 1000
 
     async def run(self) -> None:
         # The first pause is a random share of the period, which spreads the shards out.
@@ -30,7 +35,7 @@ class Reconciler:
         while True:
             try:
                 await step()
-                step = self._sweep
+                step, self._swept_ms = self._sweep, self._sources.now_ms()
             except Exception:
                 log.exception("The sweep of shard %d failed.", self._shard)
                 metrics.CRASHES.labels("reconciler").inc()

@@ -11,12 +11,13 @@ from wakeline_consumers.agent.effects import resend_effects
 from wakeline_consumers.agent.run import Run, RunEnd
 from wakeline_consumers.fleet.heartbeats import Heartbeats
 from wakeline_consumers.fleet.stay import NOW, Stay
-from wakeline_infra import metrics
+from wakeline_infra import logs, metrics
 from wakeline_infra.control.erasure import finish_erasure
 from wakeline_infra.platform import Platform
 from wakeline_infra.recent import Recent
 from wakeline_infra.trajectory.live import LivePublisher
 from wakeline_infra.trajectory.log import INBOX, Fenced
+from wakeline_schemas.commits import run_of
 from wakeline_schemas.errors import Erased, NotFound
 from wakeline_schemas.values import AgentKey
 
@@ -54,7 +55,9 @@ class Runner:
     async def _look(self, stay: Stay) -> Looked:
         platform, key = self._platform, stay.key
         # It is out of the cache while in use, so that a run that fails leaves no copy behind.
-        agent = self._cache.pop(key) or await Agent.load(platform, key)
+        cached = self._cache.pop(key)
+        (metrics.CACHE_MISSES if cached is None else metrics.CACHE_HITS).inc()
+        agent = cached or await Agent.load(platform, key)
         if agent.cold:
             if agent.head.control.turn is not None:
                 held_until_ms = await self._heartbeats.held_until_ms(key)
@@ -80,6 +83,7 @@ class Runner:
     async def _run(self, stay: Stay, context: Context) -> RunEnd | None:
         """None if this copy of the agent can no longer be trusted."""
         stay.context, stay.share, stay.fenced = context, context.share, False
+        logs.RUN.set(run_of(context.journal.token))
         try:
             return await Run(context).run()
         except Fenced:

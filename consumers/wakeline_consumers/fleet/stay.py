@@ -16,7 +16,7 @@ class Stay:
 
     __slots__ = (
         *("_began_work", "_seats", "_suspend_at", "context", "fenced", "key", "looking"),
-        *("made_way", "nudged", "seated", "share", "task", "visitor", "wakes"),
+        *("made_way", "nudged", "seated", "share", "task", "visitor", "waits_since", "wakes"),
     )
 
     def __init__(
@@ -27,6 +27,7 @@ class Stay:
         self._suspend_at: float | None = None
         self.key = key
         self.task: asyncio.Task[None] | None = None
+        self.waits_since = asyncio.get_running_loop().time()  # for a task
         self.context: Context | None = None  # while a run is under way
         self.share: Share | None = None  # known once the agent is loaded
         self.nudged = True  # an activation came since the last run began

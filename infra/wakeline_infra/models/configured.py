@@ -31,6 +31,7 @@ class ConfiguredModel:
         where = f"{settings.provider} {settings.base_url or settings.target}".partition("?")[0]
         self.origin = hashlib.sha256(where.encode()).hexdigest()[:8]
         self._seconds = metrics.MODEL_SECONDS.labels(name)
+        self._credits = metrics.CREDITS.labels(name)
         self._failures = metrics.MODEL_FAILURES.labels(name)
         self._tokens = {kind: metrics.TOKENS.labels(name, kind) for kind in _TOKEN_KINDS}
 
@@ -82,6 +83,7 @@ class ConfiguredModel:
                 + cache_read * (price.input if price.cache_read is None else price.cache_read)
                 + cache_write * (price.input if price.cache_write is None else price.cache_write)
             ) / 1e6
+            self._credits.inc(credits)
         return Usage(input, output, cache_read, cache_write, credits)
 
 

@@ -47,6 +47,7 @@ class Reply:
         self.finish: Literal["stop", "length", "refusal"] = "stop"
         self.progress = 0
         self.on_output: Callable[[], None] | None = None
+        self.on_first_block: Callable[[], None] | None = None
         self._used_call_ids = used_call_ids
         self._characters = 0
 
@@ -116,6 +117,8 @@ class Reply:
     def _add(self, draft: Draft) -> Draft:
         if len(self.drafts) == limits.REPLY_BLOCKS:
             raise _too_large(f"{limits.REPLY_BLOCKS} blocks")
+        if not self.drafts and self.on_first_block is not None:
+            self.on_first_block()
         self.drafts.append(draft)
         self.heard()
         return draft

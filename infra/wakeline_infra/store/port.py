@@ -32,6 +32,9 @@ class Table(StrEnum):
     BLOBS = "blobs"
     ALARMS = "alarms"
     HEARTBEATS = "heartbeats"
+    KEYS = "keys"
+    KNOWLEDGE = "knowledge"
+    USAGE = "usage"
     CALLS = "calls"  # rows come and go all day, and one that comes back from the dead is harmless
 
 

@@ -1,52 +1,11 @@
-"""The keys of `wakeline.toml`. Times are in seconds."""
+"""Agent types, and the models, tools and presets that they name."""
 
 from typing import Annotated, Final, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
-from wakeline_schemas.values import NO_BUDGET, Budget, Id, JsonObject, Notice, ToolName
-
-Seconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
-Count = Annotated[int, Meta(ge=1, le=2**31 - 1)]
-Port = Annotated[int, Meta(ge=1, le=65535)]
-Rate = Annotated[float, Meta(ge=0, le=1e12)]
-Url = Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*$")]
-Target = Annotated[str, Meta(pattern=r"^[\w.]+:[\w.]+$")]
-
-
-class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
-
-
-class KafkaSettings(Section, frozen=True, kw_only=True):
-    bootstrap_servers: str
-    topic_prefix: Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")] = "wakeline"
-    replicas: Count = 3
-    partitions: Count = 24  # the most workers that can share the load
-    retention: Seconds = 7 * 86400  # of the inbox, results and dead-letter topics
-    options: dict[str, str | int | float | bool] = {}  # passed to librdkafka
-
-
-class CassandraSettings(Section, frozen=True, kw_only=True):
-    contact_points: Annotated[list[str], Meta(min_length=1)]
-    port: Port = 9042
-    keyspace: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]{0,47}$")] = "wakeline"
-    replicas: Count = 3
-    local_dc: str | None = None
-    username: str | None = None
-    password_env: str | None = None
-    tls: bool = False
-    tls_ca_file: str | None = None
-    accept_periodic_commitlog: bool = False  # a crash of every replica then loses recent commits
-
-
-class FleetSettings(Section, frozen=True, kw_only=True):
-    reconcile_every: Seconds = 5.0
-    lease: Seconds = 10.0  # how long a new owner keeps off after the old one's last heartbeat
-    short_turn: Annotated[float, Meta(ge=0, le=3600)] = 2.0  # a leaving run goes on this long
-    drain_timeout: Seconds = 900.0  # room for a long reply, and then for a tool's whole timeout
-    max_runs: Count = 4096
-    cache_mb: Count = 256
+from wakeline_schemas.settings.section import Count, Rate, Seconds, Section, Target, Url
+from wakeline_schemas.values import NO_BUDGET, Budget, JsonObject, Notice
 
 
 class Price(Section, frozen=True, kw_only=True):
@@ -154,33 +113,3 @@ BUILT_IN_TOOLS: Final = (
     "spawn_agent",
     "stop_agent",
 )
-
-
-class Settings(Section, frozen=True, kw_only=True):
-    kafka: KafkaSettings | None = None
-    cassandra: CassandraSettings | None = None
-    fleet: FleetSettings = field(default_factory=FleetSettings)
-    models: dict[Id, ModelSettings] = {}
-    tools: dict[ToolName, ToolSettings] = {}
-    mcp: dict[ToolName, McpSettings] = {}
-    presets: dict[Id, Preset] = {}
-    agents: dict[Id, AgentSettings] = {}
-
-    def preset(self, name: str) -> Preset | None:
-        return self.presets.get(name) or PRESETS.get(name)
-
-    def unpriced(self, type: str, model: str | None = None) -> tuple[str, str] | None:
-        """A type in the tree that `type` can grow, with a model that it may call at no price.
-
-        Such a model would spend nothing, and so never meet a budget. `model` replaces the root's.
-        """
-        reached = [type]
-        for user in reached:
-            agent = self.agents[user]
-            reached += [each for each in agent.subagents if each not in reached]
-            main = model if model in self.models and user == type else agent.model
-            for name in filter(None, (main, agent.compaction.model)):
-                for called in filter(None, (name, self.models[name].fallback)):
-                    if self.models[called].price is None:
-                        return user, called
-        return None

@@ -1,0 +1,1 @@
+"""Where builders work: sandboxes, and the git repositories that outlive them."""

@@ -1,0 +1,23 @@
+"""`[sandbox]` and `[templates.NAME]`."""
+
+from msgspec import field
+
+from wakeline_schemas.settings.section import Count, Seconds, Section, Url
+
+
+class SandboxSettings(Section, frozen=True, kw_only=True):
+    url: Url | None = None  # of `wakeline sandbox`; without it, sandboxes are in this process
+    token_env: str = "WAKELINE_SANDBOX_TOKEN"
+    repositories: str | None = None  # a folder, or a git server's URL with {repository} in it
+    command_timeout: Seconds = 300.0
+    memory_mb: Count = 2048
+    processes: Count = 256
+
+
+class TemplateSettings(Section, frozen=True, kw_only=True):
+    folder: str
+    description: str = ""
+    build: str | None = None  # a shell command
+    network: bool = False
+    # The project's files that its builder is always shown.
+    context: list[str] = field(default_factory=lambda: ["AGENTS.md"])
