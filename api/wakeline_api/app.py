@@ -5,13 +5,13 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI, Response
-from fastapi.responses import RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from wakeline_api import console
 from wakeline_api.bodies import answer, components
 from wakeline_api.loopback import LoopbackOnly
 from wakeline_api.problems import answer_with_problems
-from wakeline_api.routes import agents, blobs, calls, history, messages, schedules, steering, stream
+from wakeline_api.routes import routers
 from wakeline_api.service import Service
 
 
@@ -28,6 +28,7 @@ def build_app(service: Service | None, require_ready: Callable[[], Awaitable[Non
         title="Wakeline",
         version=version("wakeline"),
         openapi_url=None if service is None else "/openapi.json",
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
@@ -37,12 +38,9 @@ def build_app(service: Service | None, require_ready: Callable[[], Awaitable[Non
 
     if service is not None:
         app.state.service = service
-        for routes in (messages, agents, history, stream, steering, calls, schedules, blobs):
-            app.include_router(routes.router, prefix="/v1")
-
-        @app.get("/", include_in_schema=False)
-        async def home() -> Response:
-            return RedirectResponse("/docs")
+        for router in routers():
+            app.include_router(router, prefix="/v1")
+        console.mount(app)
 
     @app.get("/healthz", include_in_schema=False)
     async def health() -> Response:
