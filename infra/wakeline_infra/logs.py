@@ -40,5 +40,6 @@ def configure_logging(settings: LogSettings) -> None:
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     level = logging.getLevelNamesMapping()[settings.level.upper()]
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING))
+    logging.captureWarnings(True)  # or they would be the only lines that are not JSON
     for package in ("wakeline", "wakeline_api", "wakeline_consumers", "wakeline_infra"):
         logging.getLogger(package).setLevel(level)

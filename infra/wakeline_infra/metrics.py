@@ -1,12 +1,29 @@
-"""Every metric. No label grows with the number of agents."""
+"""Every metric. A label's values come from the code or the configuration, never from a caller.
+
+A counter that an alert reads exists from the start. Prometheus sees no rise in a series that is
+born at 1, and so would miss the first failure of each kind.
+"""
 
 from functools import cache
-from typing import Final
+from typing import Final, get_args
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+from wakeline_schemas.settings import Settings
+from wakeline_schemas.values import TurnStatus
+
+# Each counter would have a twin that tells when it was made.
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _QUICK: Final = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
-_SLOW: Final = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 180, 600)
+_SLOW: Final = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600)
+
+_TASKS: Final = ("mcp", "reconciler", "request", "run", "stream")
+_DEAD_LETTER_CODES: Final = (
+    *("agent_not_found", "damaged", "empty_value", "id_conflict", "invalid_avro", "invalid_json"),
+    *("invalid_key", "invalid_request", "invalid_schema", "message_not_found", "message_queued"),
+    *("too_deep", "too_large", "unknown_blob", "unknown_type", "unreadable_part"),
+)
 
 MESSAGES: Final = Counter("wakeline_messages", "Messages appended to an inbox.")
 DEAD_LETTERS: Final = Counter("wakeline_dead_letters", "Records not delivered.", ["code"])
@@ -31,9 +48,11 @@ OLDEST_ACTIVATION: Final = Gauge(
     "wakeline_oldest_activation_seconds", "How long this node has left an activation unresolved."
 )
 CONSUMER_LAG: Final = Gauge(
-    "wakeline_consumer_lag", "Records not read yet, of this node's partitions.", ["topic"]
+    "wakeline_consumer_lag_records", "Not handled yet, of this node's partitions.", ["topic"]
 )
 SHARDS: Final = Gauge("wakeline_shards", "Shards that this node owns.")
+CLUSTER_SHARDS: Final = Gauge("wakeline_cluster_shards", "Shards that the workers must share.")
+SERVER_UP: Final = Gauge("wakeline_server_up", "Whether this node reaches it.", ["server"])
 STREAMS: Final = Gauge("wakeline_open_streams", "Open event streams.")
 
 COMMIT_SECONDS: Final = Histogram("wakeline_commit_seconds", "A commit's wait.", buckets=_QUICK)
@@ -43,5 +62,28 @@ FIRST_TOKEN_SECONDS: Final = Histogram(
 )
 _TOOL_SECONDS: Final = Histogram("wakeline_tool_seconds", "A call.", ["tool"], buckets=_SLOW)
 
-tool_seconds: Final = cache(_TOOL_SECONDS.labels)  # `labels` takes a lock
-tool_calls: Final = cache(_TOOL_CALLS.labels)
+tool_calls: Final = cache(_TOOL_CALLS.labels)  # `labels` takes a lock
+_tool_seconds: Final = cache(_TOOL_SECONDS.labels)
+_tool_labels: Final[set[str]] = set()
+
+for _task in _TASKS:
+    CRASHES.labels(_task)
+for _code in _DEAD_LETTER_CODES:
+    DEAD_LETTERS.labels(_code)
+
+
+def declare(settings: Settings) -> None:
+    """Take the names of a worker's types and tools."""
+    for type, agent in settings.agents.items():
+        for status in get_args(TurnStatus):
+            TURNS.labels(type, status)
+        _tool_labels.update(agent.tools)
+    _tool_labels.update(f"{server}.*" for server in settings.mcp)
+
+
+def tool_seconds(name: str) -> Histogram:
+    """Callers name their client tools, and an MCP server may have other tools for each owner."""
+    if name not in _tool_labels:
+        server = f"{name.partition('__')[0]}.*"
+        name = server if server in _tool_labels else "(other)"
+    return _tool_seconds(name)

@@ -8,6 +8,7 @@ from typing import Final
 
 from confluent_kafka import Consumer
 
+from wakeline_infra import metrics
 from wakeline_infra.bus.kafka.admin import Admin
 from wakeline_infra.bus.kafka.config import live_config, new_client
 from wakeline_infra.bus.kafka.live import partition_of, read_live
@@ -46,6 +47,9 @@ class KafkaBus:
         self._topics = Topics.of(settings)
         self._publisher = publisher
         self._reachability = Reachability(settings)
+        metrics.SERVER_UP.labels("kafka").set_function(lambda: self.connected)
+        # API nodes tell it too, so that it is still known when no worker is left.
+        metrics.CLUSTER_SHARDS.set(shards)
 
     @property
     def connected(self) -> bool:

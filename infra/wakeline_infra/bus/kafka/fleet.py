@@ -9,7 +9,7 @@ from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
 from wakeline_infra.bus.kafka.config import TIMEOUT_S, describe, group_config
 from wakeline_infra.bus.kafka.group import GroupReader
-from wakeline_infra.bus.kafka.polling import deliver, end_offsets
+from wakeline_infra.bus.kafka.polling import deliver, edge_offsets
 from wakeline_infra.bus.kafka.topics import Topics
 from wakeline_infra.bus.port import Member
 from wakeline_schemas.avro.codec import ACTIVATION
@@ -44,7 +44,7 @@ class FleetReader(GroupReader):
         self, consumer: Consumer, partitions: list[TopicPartition]
     ) -> list[TopicPartition]:
         try:
-            ends = end_offsets(consumer, self.topic, (each.partition for each in partitions))
+            ends = edge_offsets(consumer, self.topic, (each.partition for each in partitions))
             committed = consumer.committed(partitions, timeout=TIMEOUT_S)
         except KafkaException as error:
             log.warning("Reading every pending activation: %s", describe(error))

@@ -10,18 +10,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
-from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
-from prometheus_client import Gauge
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, TopicPartition
 
-from wakeline_infra.bus.kafka.config import Config
-from wakeline_infra.bus.kafka.polling import finish
+from wakeline_infra import metrics
+from wakeline_infra.bus.kafka.config import TIMEOUT_S, Config
+from wakeline_infra.bus.kafka.polling import edge_offsets, finish
 from wakeline_infra.bus.kafka.subscriber import Subscriber
 
-LAG: Final = Gauge(
-    "wakeline_consumer_lag_records",
-    "Records in this node's partitions that it has yet to handle, as of its last fetch.",
-    ["topic"],
-)
 _MEASURE_LAG_EVERY_S: Final = 2.0
 
 
@@ -30,6 +25,8 @@ class GroupReader(ABC):
         self.topic = topic
         self._owned: set[int] = set()
         self._in_hand = 0
+        self._starts: dict[int, int] = {}  # of the partitions that have given no record yet
+        self._lag = metrics.CONSUMER_LAG.labels(topic)
         self._subscriber = Subscriber(
             config, topic, self._on_batch, self._on_assign, self._on_revoke
         )
@@ -40,7 +37,7 @@ class GroupReader(ABC):
 
     async def __aexit__(self, *_: object) -> None:
         self._measuring.cancel()
-        LAG.labels(self.topic).set(0)
+        self._lag.set(0)
         await finish(self._subscriber.stop())
 
     @abstractmethod
@@ -61,6 +58,8 @@ class GroupReader(ABC):
     def _on_revoke(self, _consumer: Consumer, partitions: list[TopicPartition]) -> None:
         gone = self._owned.intersection(each.partition for each in partitions)
         self._owned -= gone
+        for partition in gone:
+            self._starts.pop(partition, None)
         self.revoked(gone)
 
     async def _on_batch(self, batch: Sequence[Message]) -> None:
@@ -82,14 +81,25 @@ class GroupReader(ABC):
         while True:
             await asyncio.sleep(_MEASURE_LAG_EVERY_S)
             with suppress(KafkaException):
-                unread = await self._subscriber.between_polls(_unread)
-                LAG.labels(self.topic).set(unread + self._in_hand)
+                self._lag.set(await self._subscriber.between_polls(self._measure_lag))
 
+    def _measure_lag(self, consumer: Consumer) -> int:
+        """From what the client knows already, which costs the broker nothing."""
+        positions = consumer.position(consumer.assignment())
+        # The client has a position only once it has given a record, and a handler that is stuck
+        # on one partition's records keeps it from giving another's.
+        untouched = [each for each in positions if each.offset < 0]
+        if self._in_hand and (new := [p for p in untouched if p.partition not in self._starts]):
+            self._starts |= self._find_starts(consumer, new)
+        lag = self._in_hand
+        for each in positions:
+            _, end = consumer.get_watermark_offsets(each, cached=True)
+            read_to = each.offset if each.offset >= 0 else self._starts.get(each.partition, end)
+            lag += max(0, end - read_to)
+        return lag
 
-def _unread(consumer: Consumer) -> int:
-    """From what the client knows already. It asks the broker nothing."""
-    return sum(
-        max(0, consumer.get_watermark_offsets(position, cached=True)[1] - position.offset)
-        for position in consumer.position(consumer.assignment())
-        if position.offset >= 0
-    )
+    def _find_starts(self, consumer: Consumer, partitions: list[TopicPartition]) -> dict[int, int]:
+        numbers = (each.partition for each in partitions)
+        oldest = edge_offsets(consumer, self.topic, numbers, OFFSET_BEGINNING)
+        committed = consumer.committed(partitions, timeout=TIMEOUT_S)
+        return {each.partition: max(each.offset, oldest[each.partition]) for each in committed}

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from confluent_kafka import Consumer, KafkaException, TopicPartition, murmur2
 
 from wakeline_infra.bus.kafka.config import describe, live_config, new_client
-from wakeline_infra.bus.kafka.polling import deliver, end_offsets, finish, take_batch
+from wakeline_infra.bus.kafka.polling import deliver, edge_offsets, finish, take_batch
 from wakeline_infra.bus.kafka.topics import Topics
 from wakeline_schemas.avro.codec import LIVE
 from wakeline_schemas.errors import Unavailable
@@ -35,7 +35,7 @@ async def read_live(
 
     def start() -> None:
         try:
-            end = end_offsets(consumer, topic, [partition])[partition]
+            end = edge_offsets(consumer, topic, [partition])[partition]
         except KafkaException as error:
             raise Unavailable(f"Kafka cannot serve {topic}: {describe(error)}") from error
         consumer.assign([TopicPartition(topic, partition, end)])

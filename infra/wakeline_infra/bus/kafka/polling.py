@@ -47,9 +47,11 @@ def take_batch(consumer: Consumer) -> list[Message]:
     return [message for message in messages if message.error() is None]
 
 
-def end_offsets(consumer: Consumer, topic: str, partitions: Iterable[int]) -> dict[int, int]:
-    """Where the next records will go. A plain "from the end" is resolved at some later time."""
-    asked = [TopicPartition(topic, partition, OFFSET_END) for partition in partitions]
+def edge_offsets(
+    consumer: Consumer, topic: str, partitions: Iterable[int], edge: int = OFFSET_END
+) -> dict[int, int]:
+    """By default, where the next records will go. A plain "from the end" is resolved later."""
+    asked = [TopicPartition(topic, partition, edge) for partition in partitions]
     ends = consumer.offsets_for_times(asked, timeout=TIMEOUT_S)
     if any(end.error or end.offset < 0 for end in ends):
         raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))

@@ -34,6 +34,7 @@ from cassandra.policies import (
 from cassandra.protocol import ConfigurationException, ErrorMessage
 from cassandra.query import tuple_factory
 
+from wakeline_infra.config.secrets import read_secret
 from wakeline_schemas.errors import Misconfigured, Unavailable
 from wakeline_schemas.limits import KIB
 from wakeline_schemas.settings import CassandraSettings
@@ -153,11 +154,8 @@ def _login(settings: CassandraSettings, environ: Mapping[str, str]) -> Any:
         return None
     if settings.username is None or settings.password_env is None:
         raise Misconfigured("Set both cassandra.username and cassandra.password_env, or neither.")
-    if settings.password_env not in environ:
-        raise Misconfigured(
-            f"cassandra.password_env names {settings.password_env}, which is unset."
-        )
-    return PlainTextAuthProvider(settings.username, environ[settings.password_env])
+    password = read_secret(settings.password_env, environ, "cassandra.password_env")
+    return PlainTextAuthProvider(settings.username, password)
 
 
 def _tls(settings: CassandraSettings) -> ssl.SSLContext | None:

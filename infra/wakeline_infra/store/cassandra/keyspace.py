@@ -7,6 +7,7 @@ from typing import Final
 from cassandra import OperationTimedOut
 from cassandra.cluster import NoHostAvailable, Session
 
+from wakeline_infra import metrics
 from wakeline_infra.store.cassandra import cql
 from wakeline_infra.store.cassandra.driver import connecting, local_nodes
 from wakeline_schemas.errors import Misconfigured, Unavailable
@@ -64,6 +65,13 @@ def check_keyspace(session: Session, settings: CassandraSettings) -> None:
         )
     if not settings.accept_periodic_commitlog:
         _check_commitlogs(session)
+    metrics.SERVER_UP.labels("cassandra").set_function(lambda: _has_quorum(session, settings))
+
+
+def _has_quorum(session: Session, settings: CassandraSettings) -> bool:
+    """With more nodes down than this, some rows may have no quorum."""
+    down = sum(not node.is_up for node in local_nodes(session))
+    return down <= (settings.replicas - 1) // 2
 
 
 def _replication(session: Session, settings: CassandraSettings) -> Mapping[str, str] | None:
