@@ -13,21 +13,21 @@ _CANDIDATES = range(20000, 32000)
 _handed_out: set[int] = set()
 
 
-def is_free(port: int) -> bool:
+def is_free(port: int, host: str = HOST) -> bool:
     with socket.socket() as probe:
         # Servers set this too: connections that linger from an earlier run do not block them.
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            probe.bind((HOST, port))
+            probe.bind((host, port))
         except OSError:
             return False
     return True
 
 
-def is_listening(port: int) -> bool:
+def is_listening(port: int, host: str = HOST) -> bool:
     with socket.socket() as probe:
         probe.settimeout(1)
-        return probe.connect_ex((HOST, port)) == 0
+        return probe.connect_ex((host, port)) == 0
 
 
 def free_port() -> int:
@@ -39,8 +39,8 @@ def free_port() -> int:
     raise SetupError(f"No free port was found between {_CANDIDATES.start} and {_CANDIDATES.stop}.")
 
 
-def require_free(port: int, wanted_by: str) -> None:
-    if not is_free(port):
+def require_free(port: int, wanted_by: str, host: str = HOST) -> None:
+    if not is_free(port, host):
         raise SetupError(
-            f"{wanted_by} needs {HOST}:{port}, which is in use. Stop the program that has it."
+            f"{wanted_by} needs {host}:{port}, which is in use. Stop the program that has it."
         )

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -108,6 +108,15 @@ class Child:
         self._process.wait()
         if self._process.stdin is not None:
             self._process.stdin.close()
+
+    @contextlib.contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Hold it with SIGSTOP. Its watcher stays awake, so it still ends with its parent."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def _failure(self, what: str) -> SetupError:
         return SetupError(f"{self.name} {what}. Its last output:\n{self.output_tail()}")

@@ -1,4 +1,4 @@
-"""One-node Kafka and Cassandra on loopback, installed at their first start."""
+"""Kafka and Cassandra on loopback, alone or replicated, installed at their first start."""
 
 from local.servers.cassandra import Cassandra
 from local.servers.kafka import Kafka

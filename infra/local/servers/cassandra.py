@@ -1,4 +1,4 @@
-"""Cassandra 5 as a ring of one node, in the data centre `datacenter1`."""
+"""Cassandra 5 as a ring of one node or several, in the data centre `datacenter1`."""
 
 import json
 from collections.abc import Mapping
@@ -6,7 +6,9 @@ from pathlib import Path
 
 from cassandra import DriverException
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, NoHostAvailable
-from cassandra.policies import DCAwareRoundRobinPolicy
+from cassandra.connection import ConnectionException
+from cassandra.policies import WhiteListRoundRobinPolicy
+from cassandra.protocol import ErrorMessage
 
 from local.jars import jars
 from local.jvm import java
@@ -21,7 +23,6 @@ _SETTINGS: dict[str, object] = {
     "partitioner": "org.apache.cassandra.dht.Murmur3Partitioner",
     "endpoint_snitch": "SimpleSnitch",
     "num_tokens": 1,
-    "initial_token": "0",
     "auto_bootstrap": False,
     # Tests drop many keyspaces, and each drop would leave a snapshot on the disk.
     "auto_snapshot": False,
@@ -46,6 +47,8 @@ _OPENED_PACKAGES = {
     "jdk.management": "com.sun.management.internal",
 }
 
+_LOWEST_TOKEN = 1 - 2**63
+
 # The optimising compiler repays its work only after tens of thousands of commits.
 _QUICK_START_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1")
 _TUNED_JVM = ("-Xms2g", "-Xmx2g")
@@ -61,8 +64,10 @@ _LOGBACK = """\
 
 _READINESS_CHECK = (
     "CREATE KEYSPACE IF NOT EXISTS readiness"
-    " WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
-    "CREATE TABLE IF NOT EXISTS readiness.probe (id int PRIMARY KEY)",
+    " WITH replication = {{'class': 'SimpleStrategy', 'replication_factor': {replicas}}}",
+    # With a fixed id, two nodes that create it at once create the same table.
+    "CREATE TABLE IF NOT EXISTS readiness.probe (id int PRIMARY KEY)"
+    " WITH ID = '00000000-0000-4000-8000-000000000001'",
     "INSERT INTO readiness.probe (id) VALUES (1) IF NOT EXISTS",
 )
 
@@ -103,7 +108,7 @@ class Cassandra(Server):
             "cassandra.triggers_dir": triggers,
             "logback.configurationFile": logback,
             "io.netty.tryReflectionSetAccessible": "true",
-            # A lone node has no peers to wait for, on its way up or down.
+            # Peers are on this machine, so there is little to wait for, on the way up or down.
             "cassandra.skip_wait_for_gossip_to_settle": 0,
             "cassandra.ring_delay_ms": 1000,
             "cassandra.shutdown_announce_in_ms": 0,
@@ -124,21 +129,27 @@ class Cassandra(Server):
         ]
 
     def _settings(self) -> dict[str, object]:
+        storage_port = self._members[0]._storage_port
+        seeds = ",".join(f"{each.host}:{storage_port}" for each in self._members)
         seed_provider = {
             "class_name": "org.apache.cassandra.locator.SimpleSeedProvider",
-            "parameters": [{"seeds": f"{self.host}:{self._storage_port}"}],
+            "parameters": [{"seeds": seeds}],
         }
         addresses = {
             "listen_address": self.host,
             "rpc_address": self.host,
             "native_transport_port": self.port,
-            "storage_port": self._storage_port,
+            "storage_port": storage_port,
+            # Evenly spaced, so that all the nodes can start at once.
+            "initial_token": str(
+                self._members.index(self) * 2**64 // len(self._members) + _LOWEST_TOKEN
+            ),
             "seed_provider": [seed_provider],
         }
         return {**_SETTINGS, **addresses, **self._overrides}
 
     def _serves(self) -> bool:
-        profile = ExecutionProfile(load_balancing_policy=DCAwareRoundRobinPolicy("datacenter1"))
+        profile = ExecutionProfile(load_balancing_policy=WhiteListRoundRobinPolicy([self.host]))
         try:
             with Cluster(
                 [self.host],
@@ -148,8 +159,12 @@ class Cassandra(Server):
                 schema_metadata_enabled=False,
             ) as cluster:
                 session = cluster.connect()
+                replicas = len(self._members)
+                # Until it has heard of every peer, it would take a part of the ring for the whole.
+                if len(cluster.metadata.all_hosts()) < replicas:
+                    return False
                 for statement in _READINESS_CHECK:
-                    session.execute(statement)
-        except (DriverException, NoHostAvailable):
+                    session.execute(statement.format(replicas=replicas))
+        except (DriverException, NoHostAvailable, ConnectionException, ErrorMessage):
             return False
         return True

@@ -1,4 +1,4 @@
-"""Kafka 4 in KRaft mode, as one process that is both broker and controller."""
+"""Kafka 4 in KRaft mode, where each process is both broker and controller."""
 
 from pathlib import Path
 
@@ -15,7 +15,6 @@ VERSION = "4.4.0"
 _CLUSTER_ID = "d2FrZWxpbmUtbG9jYWwtMQ"
 _SETTINGS: dict[str, object] = {
     "process.roles": "broker,controller",
-    "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "log.dirs": "data",
     # The internal topics default to three replicas, and to more partitions than start quickly.
@@ -31,6 +30,15 @@ _SETTINGS: dict[str, object] = {
     # After a crash the broker cannot register again until its old session has run out.
     "broker.session.timeout.ms": 3000,
     "broker.heartbeat.interval.ms": 500,
+}
+_REPLICATED: dict[str, object] = {
+    "offsets.topic.replication.factor": 3,
+    "min.insync.replicas": 2,
+    # Members that share a few cores must not take a slow peer for a dead one.
+    "broker.session.timeout.ms": 5000,
+    "controller.quorum.fetch.timeout.ms": 4000,
+    "controller.quorum.election.timeout.ms": 2000,
+    "initial.broker.registration.timeout.ms": 300_000,
 }
 
 
@@ -66,17 +74,23 @@ class Kafka(Server):
 
     def _prepare(self) -> Command:
         controller = f"{self.host}:{self._controller_port}"
+        voters = [
+            f"{n}@{each.host}:{each._controller_port}" for n, each in enumerate(self._members, 1)
+        ]
         settings = _SETTINGS | {
+            "node.id": self._members.index(self) + 1,
             "listeners": f"PLAINTEXT://{self.bootstrap_servers},CONTROLLER://{controller}",
-            "controller.quorum.voters": f"1@{controller}",
+            "controller.quorum.voters": ",".join(voters),
         }
+        if len(voters) > 1:
+            settings |= _REPLICATED
         file = self.folder / "server.properties"
         file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         if not (self.folder / "data" / "meta.properties").exists():
             storage_tool = _java("kafka.tools.StorageTool")
             arguments: Command = ["format", "--cluster-id", _CLUSTER_ID, "--config", file]
             run("Kafka's storage tool", [*storage_tool, *arguments], cwd=self.folder)
-        return [*_java("kafka.Kafka", heap="512m"), file]
+        return [*_java("kafka.Kafka", heap="512m", quick_start=len(voters) > 1), file]
 
     def _serves(self) -> bool:
         # Group coordination comes up last. Asking for an offset also creates the offsets topic,
@@ -93,11 +107,12 @@ class Kafka(Server):
         return True
 
 
-def _java(main_class: str, heap: str = "256m") -> list[str]:
+def _java(main_class: str, heap: str = "256m", quick_start: bool = True) -> list[str]:
     return [
         str(java()),
         f"-Xmx{heap}",
         "-XX:+UseSerialGC",
+        *(["-XX:TieredStopAtLevel=1"] if quick_start else []),
         "-Dorg.slf4j.simpleLogger.showDateTime=true",
         "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
         *("-cp", f"{Kafka.install()}/*"),

@@ -1,15 +1,15 @@
 """The life of a server process: start, readiness, stop, crash and restart."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import ClassVar, Self
 
 from local.ports import HOST, free_port, is_listening, require_free
 from local.process import Child, Command
 
-_START_TIMEOUT_S = 180
+_START_TIMEOUT_S = 300  # six JVMs may be starting on two busy cores
 
 
 class Server(ABC):
@@ -17,12 +17,25 @@ class Server(ABC):
 
     name: ClassVar[str]
     host = HOST
+    _cluster: Sequence[Self] = ()
 
     def __init__(self, folder: Path | str, port: int | None = None) -> None:
         self.folder = Path(folder).absolute()
         self.port = port or free_port()
         self.log = self.folder / "server.log"
         self._child: Child | None = None
+
+    @classmethod
+    def replicated(cls, folder: Path, size: int) -> list[Self]:
+        """The members of one cluster. Member n is on 127.0.0.n, and all have the same port.
+
+        None is ready without a majority, so launch them all before waiting for any.
+        """
+        port = free_port()
+        members = [cls(folder / f"{cls.name.lower()}-{n + 1}", port) for n in range(size)]
+        for n, member in enumerate(members):
+            member.host, member._cluster = f"127.0.0.{n + 1}", members
+        return members
 
     def __enter__(self) -> Self:
         self.start()
@@ -43,7 +56,8 @@ class Server(ABC):
 
     def start(self) -> None:
         """Return once the server does real work. Harmless if it is running already."""
-        self._wait_until_ready(self._launch())
+        self.launch()
+        self.wait_until_ready()
 
     def stop(self) -> None:
         if self._child is not None:
@@ -54,19 +68,33 @@ class Server(ABC):
         if self._child is not None:
             self._child.kill()
 
-    def _wait_until_ready(self, child: Child) -> None:
+    def frozen(self) -> AbstractContextManager[None]:
+        return self._launched.frozen()
+
+    def wait_until_ready(self) -> None:
         try:
-            child.wait_until(lambda: is_listening(self.port) and self._serves(), _START_TIMEOUT_S)
+            self._launched.wait_until(
+                lambda: is_listening(self.port, self.host) and self._serves(), _START_TIMEOUT_S
+            )
         except BaseException:
             self.kill()
             raise
 
-    def _launch(self) -> Child:
+    def launch(self) -> None:
         if self._child is None or not self._child.running:
             # Otherwise the readiness check would be answered by somebody else's server.
-            require_free(self.port, self.name)
+            require_free(self.port, self.name, self.host)
             self.folder.mkdir(parents=True, exist_ok=True)
             self._child = Child(self.name, self._prepare(), self.log, cwd=self.folder)
+
+    @property
+    def _members(self) -> Sequence[Self]:
+        return self._cluster or [self]
+
+    @property
+    def _launched(self) -> Child:
+        if self._child is None:
+            raise ProcessLookupError(f"{self.name} was never started.")
         return self._child
 
     @abstractmethod
@@ -84,7 +112,7 @@ def running(*servers: Server) -> Iterator[None]:
     with ExitStack() as stack:
         for server in servers:
             stack.callback(server.stop)
-        children = [server._launch() for server in servers]
-        for server, child in zip(servers, children, strict=True):
-            server._wait_until_ready(child)
+            server.launch()
+        for server in servers:
+            server.wait_until_ready()
         yield
