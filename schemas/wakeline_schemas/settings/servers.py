@@ -26,6 +26,8 @@ class CassandraSettings(Section, frozen=True, kw_only=True):
     password_env: str | None = None
     tls: bool = False
     tls_ca_file: str | None = None
+    # What every node's certificate must be for. By default, that node's IP address.
+    tls_server_name: Annotated[str, Meta(pattern=r"^[\w-]{1,63}(\.[\w-]{1,63})*$")] | None = None
     accept_periodic_commitlog: bool = False  # a crash of every replica then loses recent commits
 
 

@@ -15,13 +15,13 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
 )
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
+from wakeline_infra.bus.kafka.causes import Causes
 from wakeline_infra.bus.kafka.config import TIMEOUT_S, admin_config, describe, new_client
 from wakeline_infra.bus.kafka.topics import Layout, Topics, layouts, min_in_sync
 from wakeline_schemas.errors import Misconfigured, Unavailable
 from wakeline_schemas.settings import KafkaSettings
 
 _CHANGE_TIMEOUT_S: Final = 30
-_LOGIN_ERRORS: Final = {KafkaError._AUTHENTICATION, KafkaError._SSL}
 _OPERATOR_ERRORS: Final = {
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
@@ -43,10 +43,8 @@ class Admin:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._topics = Topics.of(settings)
-        # A refused login fails no request: it is told only to this callback.
-        errors: list[KafkaError] = []
-        self._errors = errors
-        self._client = new_client(AdminClient, admin_config(settings) | {"error_cb": errors.append})
+        self._causes = Causes()
+        self._client = new_client(AdminClient, admin_config(settings) | {"error_cb": self._causes})
 
     def migrate(self) -> None:
         brokers = len(self._result(self._client.describe_cluster(request_timeout=TIMEOUT_S)).nodes)
@@ -148,12 +146,8 @@ class Admin:
         """The answer, or None if it is the error `unless`."""
         while not wait([answer], timeout=0.1).done:
             self._client.poll(0)
-            for cause in self._errors:
-                if cause.code() in _LOGIN_ERRORS:
-                    raise Misconfigured(
-                        "Authentication with Kafka failed. Check kafka.options: "
-                        + describe(KafkaException(cause))
-                    )
+            if self._causes.refusal:
+                raise Misconfigured(self._causes.refusal)
         try:
             return answer.result()
         except KafkaException as error:
@@ -163,5 +157,6 @@ class Admin:
             if code in _OPERATOR_ERRORS:
                 raise Misconfigured(f"Kafka refused a request: {describe(error)}") from error
             raise Unavailable(
-                f"Kafka is out of reach at {self._settings.bootstrap_servers}: {describe(error)}"
+                f"Kafka is out of reach at {self._settings.bootstrap_servers}: "
+                + self._causes.explain(error)
             ) from error

@@ -8,7 +8,8 @@ from typing import Final
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
-from wakeline_infra.bus.kafka.config import admin_config, describe, new_client
+from wakeline_infra.bus.kafka.causes import Causes
+from wakeline_infra.bus.kafka.config import admin_config, new_client
 from wakeline_infra.bus.kafka.topics import Topics
 from wakeline_schemas.settings import KafkaSettings
 
@@ -28,7 +29,8 @@ class Reachability:
         self.connected = True
         self._topic = Topics.of(settings).dead_letters  # the one with the least metadata
         self._closing = Event()
-        client = new_client(AdminClient, admin_config(settings))
+        self._causes = Causes()
+        client = new_client(AdminClient, admin_config(settings) | {"error_cb": self._causes})
         self._thread = Thread(target=self._watch, args=(client,), name="kafka-probe", daemon=True)
         self._thread.start()
 
@@ -47,8 +49,9 @@ class Reachability:
                 # The first failure may be one broker's. The second probe goes to another.
                 if failures == 2:
                     self.connected = False
-                    log.warning("Kafka is out of reach: %s", describe(error))
+                    log.warning("Kafka is out of reach: %s", self._causes.explain(error))
             else:
                 if not self.connected:
                     log.info("Kafka is back.")
                 self.connected, failures = True, 0
+                self._causes.clear()

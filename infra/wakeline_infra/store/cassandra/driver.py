@@ -124,6 +124,8 @@ def _cluster(settings: CassandraSettings, environ: Mapping[str, str]) -> Cluster
             port=settings.port,
             auth_provider=_login(settings, environ),
             ssl_context=_tls(settings),
+            # Nodes name each other by address, so the driver has no host name to verify.
+            ssl_options=settings.tls_server_name and {"server_hostname": settings.tls_server_name},
             execution_profiles={EXEC_PROFILE_DEFAULT: profile},
             connection_class=_Connection,
             # Version 5 adds framing that is checksummed in Python, and nothing that is used here.
@@ -160,8 +162,9 @@ def _login(settings: CassandraSettings, environ: Mapping[str, str]) -> Any:
 
 def _tls(settings: CassandraSettings) -> ssl.SSLContext | None:
     if not settings.tls:
-        if settings.tls_ca_file is not None:
-            raise Misconfigured("cassandra.tls_ca_file is set, but cassandra.tls is not true.")
+        for key in ("tls_ca_file", "tls_server_name"):
+            if getattr(settings, key) is not None:
+                raise Misconfigured(f"cassandra.{key} is set, but cassandra.tls is not true.")
         return None
     try:
         return ssl.create_default_context(cafile=settings.tls_ca_file)
@@ -180,7 +183,8 @@ def _explain(error: NoHostAvailable, cluster: Cluster, settings: CassandraSettin
         # The driver wraps a TLS error in a plain OSError, and keeps only its text.
         if "[SSL: " in str(cause):
             return Misconfigured(
-                f"TLS to Cassandra failed. Check cassandra.tls and its CA: {one_line(cause)}"
+                "TLS to Cassandra failed. Check cassandra.tls, cassandra.tls_ca_file and "
+                f"cassandra.tls_server_name: {one_line(cause)}"
             )
     centres = {host.datacenter for host in cluster.metadata.all_hosts()} - {None}
     if settings.local_dc and not causes and centres and settings.local_dc not in centres:
@@ -188,9 +192,11 @@ def _explain(error: NoHostAvailable, cluster: Cluster, settings: CassandraSettin
             f"cassandra.local_dc is {settings.local_dc}, "
             f"but the cluster has only {', '.join(sorted(centres))}."
         )
+    # A node that wants TLS hangs up on a client that has none.
+    hint = "" if settings.tls else ". If it is up and wants TLS, set cassandra.tls."
     return Unavailable(
         f"Cassandra is out of reach at {', '.join(settings.contact_points)}, "
-        f"port {settings.port}: {one_line(causes[0] if causes else error)}"
+        f"port {settings.port}: {one_line(causes[0] if causes else error)}{hint}"
     )
 
 

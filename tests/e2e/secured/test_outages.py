@@ -1,23 +1,34 @@
-"""`kill -9` of Kafka or of Cassandra, on a pair of this module's own, and a restart."""
+"""`kill -9` of Kafka or of Cassandra, and a restart. Nodes must shake hands and log in again."""
 
 import asyncio
+from functools import partial
 from itertools import count
 
 import pytest
 
-from local.servers import Cassandra, Kafka, running
 from tests.e2e.faults import answered_ids, outcomes, quick
 from tests.e2e.topics import Topics, as_json, result_of
 from tests.rig.mock_model import calls
 from tests.rig.waiting import eventually
+from tests.rig.world import open_world
+
+SERVERS = ["kafka", "cassandra"]
 
 
-@pytest.fixture(scope="module")
-def servers(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("outages")
-    pair = {"kafka": Kafka(folder / "kafka"), "cassandra": Cassandra(folder / "cassandra")}
-    with running(*pair.values()):
-        yield pair
+@pytest.fixture
+async def world(deploy):
+    async with open_world(deploy, quick("cluster")) as world:
+        yield world
+        world.end_test()
+
+
+async def until_metrics_blame(world, victim):
+    async def only_it():
+        up = partial(world.deployment.metric, "wakeline_server_up")
+        nodes = len(world.deployment.nodes)
+        return all([await up(server=each) == nodes * (each != victim) for each in SERVERS])
+
+    await eventually(only_it)
 
 
 async def until_readiness_is(world, status):
@@ -54,11 +65,10 @@ def assert_unavailable(answer):
     assert int(answer.headers["Retry-After"]) > 0
 
 
-@pytest.mark.parametrize("victim", ["kafka", "cassandra"])
+@pytest.mark.parametrize("victim", SERVERS)
 async def test_sends_are_refused_meanwhile_and_all_that_was_accepted_is_answered_once(
-    private_world, servers, victim
+    world, servers, victim
 ):
-    world = await private_world("cluster", quick("cluster"), apis=1, **servers)
     topics, records = Topics(world), []
     backends = [Backend(world, await world.agent()) for _ in range(4)]
     payer, listener = await world.agent(replies=[[calls("charge")]]), await world.agent()
@@ -78,6 +88,7 @@ async def test_sends_are_refused_meanwhile_and_all_that_was_accepted_is_answered
             await produce()
             servers[victim].kill()
         await until_readiness_is(world, 503)
+        await until_metrics_blame(world, victim)
         assert_unavailable(await backends[0].send(backends[0].refused))
         assert (await world.api.get("/healthz")).status == 200
         if victim != "kafka":
@@ -85,6 +96,7 @@ async def test_sends_are_refused_meanwhile_and_all_that_was_accepted_is_answered
     finally:
         await asyncio.to_thread(servers[victim].start)
     await until_readiness_is(world, 200)
+    await until_metrics_blame(world, None)
 
     for backend in backends:
         assert (await backend.agent.result(backend.acknowledged[-1]))["status"] == "completed"
