@@ -1,5 +1,5 @@
 # Written by `python -m tests.docs.asyncapi`.
-asyncapi: 3.0.0
+asyncapi: 3.1.0
 info:
   title: Wakeline's Kafka topics
   version: 0.1.0
@@ -87,11 +87,6 @@ components:
               anyOf:
               - $ref: '#/components/schemas/TextPart'
               - $ref: '#/components/schemas/FilePart'
-              discriminator:
-                propertyName: type
-                mapping:
-                  text: '#/components/schemas/TextPart'
-                  file: '#/components/schemas/FilePart'
           - type: 'null'
           default: null
         id:

@@ -3,6 +3,7 @@
 `python -m tests.docs.asyncapi` writes docs/asyncapi.yaml.
 """
 
+import json
 from importlib.metadata import version
 
 import msgspec
@@ -58,7 +59,7 @@ def document() -> dict:
     }
     topics = Topics.of(KafkaSettings(bootstrap_servers="-"))
     return {
-        "asyncapi": "3.0.0",
+        "asyncapi": "3.1.0",
         "info": {
             "title": "Wakeline's Kafka topics",
             "version": version("wakeline"),
@@ -77,11 +78,18 @@ def document() -> dict:
             f"{action}_{name}": {"action": action, "channel": {"$ref": f"#/channels/{name}"}}
             for name, (action, _, _) in public.items()
         },
-        "components": {"schemas": schemas},
+        "components": {
+            "schemas": json.loads(json.dumps(schemas), object_hook=_without_discriminator)
+        },
     }
 
 
+def _without_discriminator(schema: dict) -> dict:
+    """That keyword is OpenAPI's, and means something else here. Each part's `type` says enough."""
+    return {keyword: value for keyword, value in schema.items() if keyword != "discriminator"}
+
+
 if __name__ == "__main__":
-    plain = msgspec.json.decode(msgspec.json.encode(document()))  # shared parts would be aliases
+    plain = json.loads(json.dumps(document()))  # shared parts would be aliases
     text = yaml.safe_dump(plain, sort_keys=False, width=100)
     PATH.write_text(f"# Written by `python -m tests.docs.asyncapi`.\n{text}")
