@@ -41,6 +41,7 @@ TAKEOVERS: Final = Counter("wakeline_takeovers", "Iterations taken over from a d
 FENCED: Final = Counter("wakeline_fenced_writes", "Commits refused: another run had written.")
 RECONCILED: Final = Counter("wakeline_reconciled", "Agents whose work the reconciler started.")
 CRASHES: Final = Counter("wakeline_task_errors", "Unexpected errors at a task's edge.", ["task"])
+REFUSED: Final = Counter("wakeline_refused_requests", "Turned away before a route.", ["code"])
 DROPPED_STREAMS: Final = Counter("wakeline_dropped_streams", "Streams closed on a slow client.")
 
 RUNS: Final = Gauge("wakeline_runs", "Agents that hold a task on this node.")
@@ -70,6 +71,8 @@ for _task in _TASKS:
     CRASHES.labels(_task)
 for _code in _DEAD_LETTER_CODES:
     DEAD_LETTERS.labels(_code)
+for _code in ("rate_limited", "unauthenticated"):
+    REFUSED.labels(_code)
 
 
 def declare(settings: Settings) -> None:

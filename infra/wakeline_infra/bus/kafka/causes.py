@@ -17,7 +17,8 @@ class Causes:
     """An `error_cb`, which runs when its client is polled."""
 
     def __init__(self) -> None:
-        self.clear()
+        self.refusal: str | None = None
+        self._latest: str | None = None
 
     def __call__(self, error: KafkaError) -> None:
         text = describe(KafkaException(error))
@@ -27,8 +28,7 @@ class Causes:
             self._latest = text
 
     def clear(self) -> None:
-        self.refusal: str | None = None
-        self._latest: str | None = None
+        self.refusal = self._latest = None
 
     def explain(self, error: KafkaException) -> str:
         # A listener that wants TLS, SASL or a client's certificate may just hang up.
