@@ -9,9 +9,19 @@ class SandboxSettings(Section, frozen=True, kw_only=True):
     url: Url | None = None  # of `wakeline sandbox`; without it, sandboxes are in this process
     token_env: str = "WAKELINE_SANDBOX_TOKEN"
     repositories: str | None = None  # a folder, or a git server's URL with {repository} in it
+    git_credentials_env: str | None = None  # holds `user:password` for that server
+    toolchains: list[str] = field(default_factory=list)  # more folders that commands may read
+    idle_timeout: Seconds = 3600.0
+    concurrent_calls: Count = 16
+    # Of one command.
     command_timeout: Seconds = 300.0
     memory_mb: Count = 2048
-    processes: Count = 256
+    processes: Count = 256  # threads count too
+    tmp_mb: Count = 512
+    file_mb: Count = 1024
+    # Of the files that one call adds or changes.
+    commit_mb: Count = 50
+    commit_files: Count = 10_000
 
 
 class TemplateSettings(Section, frozen=True, kw_only=True):
