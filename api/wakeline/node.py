@@ -20,6 +20,7 @@ from wakeline_infra.config import Config
 from wakeline_infra.models.catalog import build_models
 from wakeline_infra.patience import Patience
 from wakeline_infra.platform import Platform
+from wakeline_infra.sandbox.port import Sandboxes
 from wakeline_infra.sources import Sources
 from wakeline_infra.store.port import Store
 from wakeline_infra.store.stamp import Stamp
@@ -56,11 +57,13 @@ class Node:
         catalog: Catalog | None,
         api: bool,
         sources: Sources,
+        sandboxes: Sandboxes | None = None,
     ) -> None:
         self._store, stamp, self._bus = ports
 
         def platform(patience_s: float | None) -> Platform:
-            return Platform(settings, self._store, self._bus, stamp, sources, Patience(patience_s))
+            patience = Patience(patience_s)
+            return Platform(settings, self._store, self._bus, stamp, sources, patience, sandboxes)
 
         self._work = None if catalog is None else (platform(None), catalog)
         self._hub = Hub(platform(_API_PATIENCE_S)) if api else None

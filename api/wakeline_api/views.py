@@ -1,143 +1,35 @@
-"""What the API answers with."""
+"""From what is stored to what the API answers with."""
 
-from datetime import datetime
 from functools import lru_cache
-from typing import Any, Final, Generic, Literal, TypeVar
+from typing import Final, Literal, TypeVar
 
 import msgspec
-from msgspec import Struct
 
 from wakeline_infra.control.standing import Standing
 from wakeline_schemas.agents import AgentRecord
-from wakeline_schemas.commits import AnyEvent, Placed, Unknown
-from wakeline_schemas.events import WaitingFor
-from wakeline_schemas.projections.control import Status, waiting_for
-from wakeline_schemas.projections.transcript import TranscriptItem
-from wakeline_schemas.results import Result
+from wakeline_schemas.commits import Placed, Unknown
+from wakeline_schemas.projections.control import waiting_for
 from wakeline_schemas.state import OpenCall
-from wakeline_schemas.values import (
-    AgentKey,
-    Budget,
-    Changes,
-    Failure,
-    JsonObject,
-    MessageContent,
-    Usage,
-    moment,
-)
+from wakeline_schemas.values import AgentKey, Changes, JsonObject, moment
+from wakeline_schemas.views import Accepted as Accepted
+from wakeline_schemas.views import Agent as Agent
+from wakeline_schemas.views import AgentType as AgentType
+from wakeline_schemas.views import Blob as Blob
+from wakeline_schemas.views import Call as Call
+from wakeline_schemas.views import EventPage as EventPage
+from wakeline_schemas.views import ForkedFrom
+from wakeline_schemas.views import Message as Message
+from wakeline_schemas.views import NamedHead as NamedHead
+from wakeline_schemas.views import Page as Page
+from wakeline_schemas.views import ReplayedPrompt as ReplayedPrompt
+from wakeline_schemas.views import Schedule as Schedule
+from wakeline_schemas.views import Transcript as Transcript
 
 T = TypeVar("T")
 
 FIRST_MESSAGE: Final = "first"  # the id of the message that comes with a fork
 
 _encode: Final = msgspec.json.Encoder().encode
-
-
-class Page(Struct, Generic[T]):
-    """Pass `next` as `cursor` to go on. It is null at the end."""
-
-    items: list[T]
-    next: str | None = None
-
-
-class Accepted(Struct):
-    """It is stored, and cannot be lost."""
-
-    accepted: bool = True
-
-
-class ForkedFrom(Struct):
-    agent: str
-    seq: int
-
-
-class Agent(Struct):
-    id: str
-    type: str
-    owner: str | None
-    metadata: JsonObject
-    status: Status
-    waiting_for: WaitingFor | None
-    last_error: Failure | None
-    seq: int
-    parent: str | None
-    forked_from: ForkedFrom | None
-    model: str | None
-    budget: Budget
-    usage: Usage
-    created_at: datetime
-    updated_at: datetime
-
-
-class AgentType(Struct):
-    name: str
-    revision: str
-    model: str
-    tools: list[str]
-
-
-class Message(Struct):
-    id: str
-    state: Literal["queued", "admitted", "answered"]
-    result: Result | None
-
-
-class Call(Struct):
-    id: str
-    agent: str
-    name: str
-    arguments: JsonObject
-    waiting_for: Literal["approval", "result"]
-    since: datetime
-    expires_at: datetime | None
-
-
-class Schedule(Struct):
-    name: str
-    content: MessageContent
-    next_at: datetime
-    every: float | None
-    cron: str | None
-    timezone: str | None
-
-
-class Blob(Struct):
-    """`blob` and `sha256` are the same."""
-
-    blob: str
-    sha256: str
-    size: int
-
-
-class NamedHead(Struct):
-    """`event` is the id of the last event."""
-
-    name: str
-    seq: int
-    event: str | None
-
-
-class Transcript(Struct):
-    """The newest items, oldest first. `next` leads to older ones. Stream after `seq`."""
-
-    items: list[TranscriptItem]
-    next: str | None
-    seq: int
-
-
-class ReplayedPrompt(Struct):
-    """`verified`: these bytes have the hash that was stored when the request was sent."""
-
-    at: int
-    request: Any
-    verified: bool
-
-
-class EventPage(Struct):
-    """Each event also has `seq`, `id`, `parent`, `at` and `agent`."""
-
-    items: list[AnyEvent]
-    next: str | None
 
 
 def page_by_name(items: dict[str, T], cursor: str | None, limit: int) -> Page[T]:
@@ -170,6 +62,8 @@ def agent_view(
         seq=head.seq,
         parent=record.parent,
         forked_from=ForkedFrom(record.fork.source, record.fork.seq) if record.fork else None,
+        workspace=record.workplace.workspace if record.workplace else None,
+        project=record.project.id if record.project else None,
         model=changes.model,
         budget=changes.budget,
         usage=control.usage,

@@ -10,6 +10,27 @@ class ForkPoint(Struct, frozen=True):
     seq: int
 
 
+class Checkout(Struct, frozen=True):
+    """The project that an agent works on, and its branch, which begins at the commit `start`."""
+
+    id: str
+    template: str
+    repository: str
+    branch: str
+    start: str | None
+
+
+class Workplace(Struct, frozen=True):
+    """A workspace is its chat agent's row, and a project its builder's. Only those have a `name`.
+
+    Their forks and subagents have the rest.
+    """
+
+    workspace: str
+    project: Checkout | None = None
+    name: str = ""
+
+
 class AgentRecord(Struct, frozen=True):
     """What an agent was created with. Only erasure changes it."""
 
@@ -28,7 +49,22 @@ class AgentRecord(Struct, frozen=True):
     depth: int = 0
     spawned_at: int = 0  # in the parent's trajectory
     summarizes: bool = False  # it is a side trajectory of `parent`, and no agent to users
+    workplace: Workplace | None = None
     erased: bool = False
+
+    @property
+    def project(self) -> Checkout | None:
+        return None if self.workplace is None else self.workplace.project
+
+    @property
+    def is_principal(self) -> bool:
+        """It is the agent of a workspace or of a project."""
+        return self.workplace is not None and self.parent is None and self.fork is None
+
+    @property
+    def has_own_branch(self) -> bool:
+        """A subagent works on its parent's."""
+        return self.project is not None and self.parent is None
 
     @property
     def configuration(self) -> Changes:

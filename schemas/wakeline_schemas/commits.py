@@ -9,7 +9,7 @@ from wakeline_schemas.agents import Tie
 from wakeline_schemas.events import Event
 from wakeline_schemas.messages import InboxEvent
 from wakeline_schemas.state import Control, InboxProgress
-from wakeline_schemas.values import JsonObject
+from wakeline_schemas.values import JsonObject, Usage
 
 AnyEvent = Event | InboxEvent | Tie
 
@@ -26,6 +26,7 @@ class Commit(Struct, frozen=True):
     events: list[AnyEvent]
     inbox: InboxProgress | None = None  # if it moved
     control: Control | None = None  # the state after its last event
+    bill: dict[str, Usage] | None = None  # it takes over all that was unbilled
 
 
 class Placed(NamedTuple):

@@ -11,6 +11,7 @@ from msgspec import Struct
 from wakeline_schemas.values import (
     NO_USAGE,
     Budget,
+    BuildStatus,
     Changes,
     Failure,
     Grant,
@@ -20,6 +21,7 @@ from wakeline_schemas.values import (
     Notice,
     Opening,
     Outcome,
+    Report,
     Timing,
     TurnStatus,
     Usage,
@@ -63,6 +65,7 @@ class ExternalAgentNotification(BaseEvent, frozen=True):
     grant: Grant | None = None
     answers: int = 0
     shown: bool = True  # to the model
+    report: Report | None = None  # with a builder's final notice
 
 
 # Turns and iterations.
@@ -239,6 +242,8 @@ class MessageSent(BaseEvent, frozen=True):
     status: TurnStatus | None = None
     grant: Grant | None = None
     answers: int = 0
+    report: Report | None = None
+    directs: bool = False  # a chat agent sent it to a builder
 
 
 class StopSent(BaseEvent, frozen=True):
@@ -292,6 +297,23 @@ class ScheduleFired(BaseEvent, frozen=True):
     name: str
     set_at: int
     next_ms: int | None
+
+
+# Projects.
+
+
+class FilesCommitted(BaseEvent, frozen=True):
+    """The head of the agent's branch: as a turn begins, and after a tool or a revert moved it."""
+
+    commit: str
+
+
+class BuildFinished(BaseEvent, frozen=True):
+    """The template's build, at the end of a turn."""
+
+    commit: str
+    status: BuildStatus
+    output: str
 
 
 # History.
@@ -390,4 +412,6 @@ Event = (
     | PromptCompactionStart
     | PromptCompactionEnd
     | PromptCompactionFailed
+    | FilesCommitted
+    | BuildFinished
 )

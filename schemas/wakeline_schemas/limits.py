@@ -25,6 +25,9 @@ SCHEDULE_CHARACTERS: Final = 16_000
 SCHEDULE_S: Final = 100 * 366 * 86400
 EVERY_S: Final = 1
 
+KNOWLEDGE_FILES: Final = 100  # of one workspace or project
+KNOWLEDGE_BYTES: Final = 128 * KIB  # of those together, since every prompt holds them
+
 REPLY_CHARACTERS: Final = MIB
 REPLY_BLOCKS: Final = 256
 RESULT_BYTES: Final = 64 * MIB

@@ -18,6 +18,7 @@ from wakeline_schemas.values import (
     Mode,
     Notice,
     Outcome,
+    Report,
     Timing,
     TurnStatus,
     Usage,
@@ -45,10 +46,13 @@ class MessageReceived(Received, frozen=True):
     hops: int = 0
     grant: Grant | None = None
     answers: int = 0
+    report: Report | None = None
+    directs: bool = False
 
     @property
     def ends_a_stop(self) -> bool:
-        return self.sender is None or (self.kind == "request" and self.grant is not None)
+        from_parent = self.kind == "request" and self.grant is not None
+        return self.sender is None or from_parent or self.directs
 
     @property
     def cancels_approvals(self) -> bool:

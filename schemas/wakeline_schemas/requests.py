@@ -161,16 +161,37 @@ class NewRevert(Request, frozen=True, kw_only=True):
     to: Annotated[_Seq, Meta(description="A boundary, which is kept. 0 is the beginning.")]
 
 
+class NewWorkspace(Request, frozen=True, kw_only=True):
+    """Its chat agent and its builders have its `owner` and `metadata`."""
+
+    name: Label
+    id: Id | None = None
+    owner: Label | None = None
+    metadata: JsonObject | None = None
+
+    def __post_init__(self) -> None:
+        _check_object("metadata", self.metadata, limits.METADATA_BYTES)
+
+
+class NewProject(Request, frozen=True, kw_only=True):
+    name: Label
+    id: Id | None = None
+    template: Id | None = None
+
+
 def parse_request(data: bytes, request: type[R]) -> R:
     """A JSON body or record. Raises `Refused`, naming the cause."""
     check_size(len(data), size_limit_of(request))
     if not data:
         raise Malformed("invalid_json", "The body is empty. Expected a JSON object.")
+    return convert_request(parse_json(decode_text(data, "invalid_json")), request)
+
+
+def decode_text(data: bytes, code: str) -> str:
     try:
-        text = data.decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise Malformed("invalid_json", f"The text is not UTF-8, at byte {error.start}.") from None
-    return convert_request(parse_json(text), request)
+        raise Malformed(code, f"The text is not UTF-8, at byte {error.start}.") from None
 
 
 def size_limit_of(request: type[Request]) -> int:

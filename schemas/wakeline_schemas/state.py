@@ -91,6 +91,17 @@ class Schedule(Struct):
     made_at: int  # the seq at which its name was first declared
 
 
+class Work(Struct):
+    """A builder's, on its branch."""
+
+    commit: str
+    attached: bool = False  # the open turn has seen the branch
+    since: str | None = None  # the commit before the work that no final notice has reported yet
+    spent_before: float = 0.0
+    built: str | None = None  # the commit of the last build
+    built_at: int = 0  # the seq of its BuildFinished
+
+
 class InboxProgress(Struct, frozen=True):
     cursor: int = 0  # everything up to here is taken
     read: int = 0  # nothing up to here is both held, and able to change a waiting call
@@ -118,3 +129,6 @@ class Control(Struct):
     compaction: int | None = None  # the seq of a start that has no end yet
     ledger: Ledger = field(default_factory=Ledger)
     schedules: dict[str, Schedule] = {}
+    work: Work | None = None
+    unbilled: dict[str, Usage] = {}  # by setup, which names the model
+    unbilled_since_ms: int = 0

@@ -27,6 +27,7 @@ Mode = Literal["interject", "queue"]
 Outcome = Literal["ok", "error", "invalid", "denied", "cancelled", "unknown"]
 # `outside` is from another system. The last three are from other agents.
 Notice = Literal["outside", "schedule", "request", "progress", "final"]
+BuildStatus = Literal["passed", "failed", "not_run"]
 TurnStatus = Literal["completed", "failed", "cancelled"]
 
 
@@ -115,6 +116,7 @@ class Opening(Struct, frozen=True):
     setup: str | None = None
     instructions: str | None = None
     tools: str | None = None
+    briefing: str | None = None  # a workspace's knowledge, and a project's files
 
 
 class Changes(Struct, frozen=True):
@@ -158,6 +160,21 @@ class Usage(Struct, frozen=True, gc=False):
 
 
 NO_USAGE: Final = Usage()
+
+
+class Report(Struct, frozen=True):
+    """What came of a builder's work, by git, the build and the bill, and not by its own word.
+
+    `files_changed` are the first of `file_count`, which is None if git could not be asked.
+    """
+
+    project: str
+    commit: str
+    files_changed: list[str]
+    file_count: int | None
+    build: BuildStatus
+    build_output: str
+    credits: float
 
 
 class Failure(Struct, frozen=True):

@@ -9,7 +9,7 @@ from tests.rig.mock_tools import MockTools
 Config = dict[str, Any]
 
 TOOL_SECRET = "whsec_d2FrZWxpbmUtdGVzdC1zZWNyZXQ="
-ENVIRONMENT = {"TOOL_SECRET": TOOL_SECRET}
+ENVIRONMENT = {"TOOL_SECRET": TOOL_SECRET, "WAKELINE_SANDBOX_TOKEN": "sandbox-test-credential-" * 2}
 
 _TOOLS = {
     "search": {

@@ -101,11 +101,11 @@ class Deployment:
 
     @property
     def apis(self) -> list[DeployedNode]:
-        return [node for node in self.nodes if node.role != "worker"]
+        return [node for node in self.nodes if node.role in ("serve", "api")]
 
     @property
     def workers(self) -> list[DeployedNode]:
-        return [node for node in self.nodes if node.role != "api"]
+        return [node for node in self.nodes if node.role in ("serve", "worker")]
 
     def configure(self, config: Config) -> None:
         """Replace the file. Each node reads it at its next start."""
@@ -155,7 +155,10 @@ class Embedded(Deployment):
 
 
 class Cluster(Deployment):
-    """`kafka` and `cassandra` are its settings, with a topic prefix and a keyspace of its own."""
+    """`kafka` and `cassandra` are its settings, with a topic prefix and a keyspace of its own.
+
+    With `[chats]` it has a `sandbox` service too.
+    """
 
     def __init__(
         self,
@@ -167,6 +170,10 @@ class Cluster(Deployment):
         apis: int = 2,
         workers: int = 2,
     ) -> None:
+        sandbox = DeployedNode(self, "sandbox", {}) if "chats" in config else None
+        if sandbox is not None:
+            home = {"url": sandbox.url, "repositories": str(folder / "repositories")}
+            config = merged({"sandbox": home}, config)
         servers = {"kafka": kafka_settings(kafka), "cassandra": cassandra_settings(cassandra)}
         super().__init__(folder, merged({}, msgspec.to_builtins(servers), config), env)
         self.kafka, self.cassandra = (
@@ -174,6 +181,8 @@ class Cluster(Deployment):
         )
         for role in ["api"] * apis + ["worker"] * workers:
             self.nodes.append(DeployedNode(self, role, {}))
+        self.nodes += filter(None, [sandbox])
+        self.sandbox = sandbox
 
     async def __aexit__(self, *_: object) -> None:
         await super().__aexit__()

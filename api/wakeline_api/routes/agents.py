@@ -21,6 +21,7 @@ from wakeline_api.service import (
     service_of,
     tenant_of,
 )
+from wakeline_infra.chats import workspaces
 from wakeline_infra.control import spawning
 from wakeline_infra.control.directory import Listed
 from wakeline_infra.control.erasure import request_erasure
@@ -31,7 +32,7 @@ from wakeline_infra.control.types import budget_of, require_budget, require_mode
 from wakeline_infra.platform import Platform
 from wakeline_infra.trajectory.head import Head
 from wakeline_infra.trajectory.history import History
-from wakeline_schemas.errors import Damaged, Erased
+from wakeline_schemas.errors import Conflict, Damaged, Erased
 from wakeline_schemas.messages import PatchReceived
 from wakeline_schemas.projections.control import Status
 from wakeline_schemas.requests import AgentPatch, NewAgent, NewFork, NewMessage
@@ -75,6 +76,7 @@ async def list_agents(
     owner: _Filter = None,
     type: _Filter = None,
     parent: _Filter = None,
+    forked_from: _Filter = None,
     status: Status | None = None,
     cursor: Cursor = None,
     limit: Limit = 50,
@@ -82,7 +84,13 @@ async def list_agents(
     """Newest first. A filtered page may be short, or empty, and still have a `next`."""
     platform, batch = service_of(request).platform, min(limit + 1, 128)
     found = platform.directory.newest(
-        tenant_of(request), parent=parent, owner=owner, type=type, after=row_of(cursor), page=batch
+        tenant_of(request),
+        parent=parent,
+        forked_from=forked_from,
+        owner=owner,
+        type=type,
+        after=row_of(cursor),
+        page=batch,
     )
     items: list[views.Agent] = []
     last: Listed | None = None
@@ -96,7 +104,9 @@ async def list_agents(
                 ):
                     return answer(views.Page(items, cursor_of(last.row)))
                 if agent is not None:
-                    wanted = (type, agent.type), (status, agent.status), (owner, agent.owner)
+                    wanted = [(type, agent.type), (status, agent.status), (owner, agent.owner)]
+                    source = agent.forked_from
+                    wanted.append((forked_from, source.agent if source else None))
                     items += [agent] if all(asked in (None, has) for asked, has in wanted) else []
                 last, scanned = listed, scanned + 1
     return answer(views.Page(items))
@@ -132,7 +142,14 @@ async def change_agent(request: Request, agent: str) -> Response:
 async def erase_agent(request: Request, agent: str, cascade: bool = False) -> Response:
     """Erase it and its subagents. With `cascade`, their forks too, which otherwise forbid it."""
     platform, history = await existing(request, agent)
-    await request_erasure(platform, history.key, cascade)
+    if not history.record.is_principal:
+        await request_erasure(platform, history.key, cascade)
+    elif cascade:
+        await workspaces.erase(platform, history)
+    else:
+        kind = "project" if history.record.project else "workspace"
+        detail = f"A {kind} depends on this agent. Erase that, or pass `cascade=true`."
+        raise Conflict(f"has_{kind}", detail)
     return answer(views.Accepted(), 202)
 
 

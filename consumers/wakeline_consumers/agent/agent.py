@@ -30,6 +30,7 @@ class Agent:
     conversation: Conversation | None = None
     prompt: Prompt | None = None
     client_offers: Offers | None = None
+    project_offers: Offers | None = None
     patched_metadata: tuple[str, JsonObject] | None = None
     # No run on this node has yet made sure of the effects of the last commit.
     cold: bool = True

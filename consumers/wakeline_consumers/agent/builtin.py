@@ -6,12 +6,14 @@ import msgspec
 
 from wakeline_consumers.agent.context import Context
 from wakeline_consumers.agent.decisions import budgets, turns
+from wakeline_consumers.chats import overseeing
 from wakeline_infra.control.timing import first_time
 from wakeline_schemas import events as ev
 from wakeline_schemas import excerpts, limits
 from wakeline_schemas.agents import AgentRecord
 from wakeline_schemas.errors import Invalid, NotFound
 from wakeline_schemas.requests import NewSchedule, convert_request
+from wakeline_schemas.settings import BUILDER_TOOLS
 from wakeline_schemas.state import Iteration
 from wakeline_schemas.values import ID_RULE, AgentKey, Grant, is_id, moment
 
@@ -25,8 +27,22 @@ class BuiltIns:
 
     async def run(self, call: ev.ToolCall) -> str:
         """Raises `Refused`, in words for the model, before it has appended anything."""
+        if call.name in BUILDER_TOOLS:  # with a project, its sandbox answers these
+            raise Invalid("no_project", "You have no project.")
         told: str = await getattr(self, f"_{call.name}")(**call.arguments)
         return told
+
+    async def _list_projects(self, cursor: str = "") -> str:
+        return await overseeing.list_projects(self._context, cursor, self._room_bytes)
+
+    async def _read_project(self, project: str) -> str:
+        return await overseeing.read_project(self._context, project, self._room_bytes)
+
+    async def _send_message_to_project(self, project: str, content: str) -> str:
+        builder = (await overseeing.builder_of(self._context, project)).key.agent
+        hops = self._context.control.ledger.hops + 1
+        self._append(ev.MessageSent(builder, "request", content, hops, directs=True))
+        return _json(project=project, agent=builder, status="sent")
 
     async def _spawn_agent(self, type: str, content: str, fork: bool = False) -> str:
         context = self._context

@@ -21,7 +21,7 @@ from wakeline_schemas.projections.control import open_calls
 from wakeline_schemas.state import Iteration, OpenCall, Turn
 from wakeline_schemas.values import Outcome
 
-_Ended = ev.ToolExecutionEnd | ev.ToolResultAwaited
+_Ended = list[ev.Event]
 
 
 class Calls:
@@ -134,7 +134,7 @@ class Calls:
             return inbox.interrupts() or inbox.holds_result(open.key)
 
         run = self._run(iteration, open, offers[open.call.name])
-        self._journal.append(await self._context.attention.unless(news, run))
+        self._journal.append(*await self._context.attention.unless(news, run))
 
     async def _run_together(
         self, iteration: Iteration, fresh: list[OpenCall], offers: Offers
@@ -163,8 +163,8 @@ class Calls:
 
     async def _collect(self) -> None:
         for id in [id for id, task in self._running.items() if task.done()]:
-            self._journal.append(end := self._running.pop(id).result())
-            if self._journal.is_full(len(getattr(end, "content", ""))):
+            self._journal.append(*(ended := self._running.pop(id).result()))
+            if self._journal.is_full(len(getattr(ended[0], "content", ""))):
                 await self._journal.commit()
 
     async def _wait_for_callers(self, turn: Turn, iteration: Iteration) -> bool:
@@ -213,12 +213,13 @@ class Calls:
         )
         clock = asyncio.get_running_loop().time
         started = clock()
-        outcome, content = await offer.tool.run(request)
+        outcome, content, commit = await offer.tool.run(request)
         metrics.tool_seconds(call.name).observe(clock() - started)
         metrics.tool_calls(outcome).inc()
         if outcome == "pending":
-            return ev.ToolResultAwaited(call.call, offer.result_timeout)
-        return await self._end(iteration, call.call, outcome, content)
+            return [ev.ToolResultAwaited(call.call, offer.result_timeout)]
+        end = await self._end(iteration, call.call, outcome, content)
+        return [end] if commit is None else [end, ev.FilesCommitted(commit)]
 
     async def _end(
         self, iteration: Iteration, call: str, outcome: Outcome, content: str

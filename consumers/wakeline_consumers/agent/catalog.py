@@ -7,10 +7,12 @@ from typing import Final, NamedTuple
 
 from msgspec.structs import replace
 
+from wakeline_consumers.chats import definitions
 from wakeline_consumers.tools import builtin
 from wakeline_consumers.tools.builtin import BuiltIn
 from wakeline_consumers.tools.interface import Tool, ToolServer
 from wakeline_consumers.tools.mcp.names import matches
+from wakeline_infra import metrics
 from wakeline_infra.config import Config
 from wakeline_infra.control.types import revision_of
 from wakeline_infra.models.configured import ConfiguredModel
@@ -54,6 +56,7 @@ class Catalog:
     ) -> None:
         self.settings = settings = config.settings
         self.models = models
+        metrics.declare(settings)
         self.started_ms = started_ms
         self._servers = servers
         self._codebases = {name: _codebase(config, name) for name in settings.agents}
@@ -134,6 +137,9 @@ class Catalog:
                 offers[name] = Offer(builtin.spawn_agent(sorted(agent.subagents)))
             elif name in builtin.FIXED:
                 offers[name] = Offer(builtin.FIXED[name])
+            elif name in definitions.TOOLS and (chats := self.settings.chats) is not None:
+                approval = chats.approval and name == "send_message_to_project"
+                offers[name] = Offer(definitions.TOOLS[name], approval)
         return offers
 
 

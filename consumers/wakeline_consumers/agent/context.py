@@ -11,10 +11,11 @@ from wakeline_infra.fairness import Share
 from wakeline_infra.models.configured import ConfiguredModel
 from wakeline_infra.platform import Platform
 from wakeline_infra.trajectory.live import LivePublisher
-from wakeline_schemas.settings import AgentSettings
+from wakeline_schemas.settings import AgentSettings, Preset
 from wakeline_schemas.values import Budget, Changes
 
 _NO_TYPE: Final = AgentSettings(model="")
+_NO_PRESET: Final = Preset()
 # Its pieces bound its work. Its cost is its agent's, and is counted when it arrives there.
 _SUMMARIZERS: Final = Budget(iterations_per_turn=10**9, hops=1)
 
@@ -56,6 +57,7 @@ class Context:
         self.type = catalog.settings.agents.get(record.type, _NO_TYPE)
         self.tools_down: str | None = None  # why a server's tools are not on offer just now
         self.asked_ms: int | None = None  # of the user's message that has seen no output yet
+        self.briefing = self.control.opening.briefing  # for the next request
         self.backs_off = False  # the run ended because a retry is not due yet
         self.configuration: Changes
         self.budget: Budget
@@ -66,6 +68,10 @@ class Context:
         self.configuration = self.control.changes.over(self.record.configuration)
         asked = self.configuration.budget
         self.budget = _SUMMARIZERS if self.record.summarizes else budget_of(self.type, asked)
+
+    @property
+    def preset(self) -> Preset:
+        return self.catalog.settings.preset(self.record.preset or self.type.preset) or _NO_PRESET
 
     @property
     def main_model(self) -> ConfiguredModel | None:

@@ -6,6 +6,7 @@ from wakeline_consumers.agent.decisions import budgets
 from wakeline_consumers.agent.decisions import calls as call_decisions
 from wakeline_consumers.agent.decisions.turns import REVERTED
 from wakeline_consumers.agent.turns import Turns
+from wakeline_consumers.chats.building import restore_files
 from wakeline_schemas import events as ev
 from wakeline_schemas import messages as msg
 from wakeline_schemas.projections.control import open_calls
@@ -27,7 +28,7 @@ class Controls:
                 await self._calls.cancel()
                 await self._turns.stop(position, event.by, is_held=True)
             elif isinstance(event, msg.RevertReceived):
-                await self._revert(event.to)
+                await self._revert(position, event.to)
             else:
                 await self._take(position, event)
                 inbox.take("control")
@@ -49,12 +50,13 @@ class Controls:
             if event := budgets.relief(*limits, child) or budgets.plea(*limits):
                 self._journal.append(event)
 
-    async def _revert(self, to: int) -> None:
+    async def _revert(self, position: int, to: int) -> None:
         await self._calls.cancel()
         if self._control.turn is not None or self._control.ledger.askers:
             await self._turns.end(REVERTED)
+        restored = await restore_files(self._context, position, to)
         self._context.inbox.take("control")
-        await self._journal.revert(ev.Revert(to, self._control.compaction))
+        await self._journal.revert(ev.Revert(to, self._control.compaction), *restored)
 
     async def _take(self, position: int, event: msg.InboxEvent) -> None:
         append, control = self._journal.append, self._control

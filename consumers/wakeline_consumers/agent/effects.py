@@ -21,7 +21,8 @@ from wakeline_schemas.agents import AgentRecord, ForkPoint, side_head, side_key
 from wakeline_schemas.commits import Placed, StoredCommit
 from wakeline_schemas.errors import Erased
 from wakeline_schemas.results import result_record
-from wakeline_schemas.values import NO_BUDGET, AgentKey, Changes
+from wakeline_schemas.usage import Charge
+from wakeline_schemas.values import NO_BUDGET, AgentKey, Changes, Usage
 
 _OUTCOMES: Final = (ev.AgentDone, ev.AgentWaiting)
 _CAUSES: Final = frozenset(
@@ -35,7 +36,8 @@ _RECIPIENTS_AT_ONCE: Final = 32
 
 
 def has_effects(stored: StoredCommit) -> bool:
-    return not _CAUSES.isdisjoint(map(type, stored.commit.events))
+    commit = stored.commit
+    return commit.bill is not None or not _CAUSES.isdisjoint(map(type, commit.events))
 
 
 def has_outcome(stored: StoredCommit) -> bool:
@@ -59,6 +61,8 @@ class Effects:
         self._mail: dict[AgentKey, list[msg.InboxEvent]] = {}  # in order, for each recipient
 
     async def send(self, stored: StoredCommit) -> None:
+        if stored.commit.bill is not None:
+            await self._bill(stored, stored.commit.bill)
         events = [each for each in stored.placed() if type(each.event) in _CAUSES]
         # Children come to exist first, so that a stop in the same commit reaches them.
         if births := [self._spawn(p, p.event) for p in events if type(p.event) is ev.AgentSpawned]:
@@ -69,6 +73,15 @@ class Effects:
             batch = [self._mail.popitem() for _ in range(min(len(self._mail), _RECIPIENTS_AT_ONCE))]
             await asyncio.gather(*(self._deliver(*each) for each in batch))
         await self._platform.store.raise_mark(f"effects/{self._key}", stored.seq)
+
+    async def _bill(self, stored: StoredCommit, bill: dict[str, Usage]) -> None:
+        platform, record, (tenant, agent) = self._platform, self._record, self._key
+        payer = record.parent if record.summarizes and record.parent else agent
+        for setup, usage in bill.items():
+            model = (await platform.prompts.setup(tenant, setup)).model
+            charge = Charge(payer, record.type, record.owner, model, usage)
+            id = f"{stored.token}.{setup[:8]}"
+            await platform.bills.add(tenant, stored.commit.at_ms, id, charge)
 
     async def _follow(self, placed: Placed) -> None:
         id, own, parent = f"from:{placed.id}", self._key.agent, self._record.parent
@@ -115,13 +128,14 @@ class Effects:
         await platform.patience.call(publish, key.agent, msgspec.json.encode(record))
 
     async def _spawn(self, placed: Placed, event: ev.AgentSpawned) -> None:
-        forked = event.fork_at is not None
+        forked, place = event.fork_at is not None, self._record.workplace
         type = self._platform.settings.agents.get(event.agent_type)
         record = replace(
             self._offspring(placed, event.fork_at),
             type=event.agent_type,
             metadata=await self._agent.metadata(),
             budget=event.budget,
+            workplace=place and replace(place, name=""),
             preset="subagent" if forked and (type is None or type.preset == "default") else None,
         )
         await self._create(AgentKey(self._key.tenant, event.child), record)
@@ -191,6 +205,8 @@ def _message(id: str, sender: str, sent: ev.MessageSent) -> msg.MessageReceived:
         hops=sent.hops,
         grant=sent.grant,
         answers=sent.answers,
+        report=sent.report,
+        directs=sent.directs,
     )
 
 

@@ -17,6 +17,7 @@ from wakeline_schemas.projections.conversation import Conversation
 
 # A reader folds at most about this many commits to learn an agent's state.
 _SNAPSHOT_EVERY_COMMITS: Final = 32
+_BILL_EVERY_MS: Final = 60_000  # in a long turn
 _FULL_EVENTS: Final = limits.COMMIT_EVENTS // 4
 
 
@@ -49,9 +50,9 @@ class Journal:
                 conversation.apply(event)
         self._events += events
 
-    async def revert(self, event: Revert) -> None:
+    async def revert(self, event: Revert, *then: Event) -> None:
         self._agent.conversation = self._agent.prompt = None
-        self.append(event)
+        self.append(event, *then)
         await self.commit()
 
     async def conversation(self) -> Conversation:
@@ -116,12 +117,20 @@ class Journal:
         if inbox.moved:
             progress = self._control.inbox = inbox.progress()
         parent = None if head.last is None else head.last.last_id
+        bill = None
+        if self._control.unbilled and self._bill_is_due():
+            bill, self._control.unbilled = self._control.unbilled, {}
         snapshot = self._control if self._snapshot_is_due() else None
-        commit = Commit(self._at_ms, parent, self._events, progress, snapshot)
+        commit = Commit(self._at_ms, parent, self._events, progress, snapshot, bill)
         stored = StoredCommit(head.seq + 1, self.token, commit)
         self._events, self._characters = [], 0
         self.skip_token()
         return stored
+
+    def _bill_is_due(self) -> bool:
+        if (turn := self._control.turn) is None or turn.waiting_for is not None:
+            return True
+        return self._at_ms - self._control.unbilled_since_ms >= _BILL_EVERY_MS
 
     def _snapshot_is_due(self) -> bool:
         if open_calls(self._control):

@@ -2,6 +2,7 @@
 
 from wakeline_consumers.agent.catalog import Offer, Offers, with_read_output
 from wakeline_consumers.agent.context import Context
+from wakeline_consumers.chats.project_tools import project_tools
 from wakeline_consumers.tools.builtin import READ_OUTPUT
 from wakeline_consumers.tools.client import ClientTool
 from wakeline_consumers.tools.interface import ToolsUnavailable
@@ -34,7 +35,7 @@ async def choose_opening(context: Context, model: ConfiguredModel, keep: bool) -
         more := with_read_output(await prompts.setup(tenant, digest))
     ):
         digest = await prompts.keep_setup(tenant, more)
-    return Opening(digest, context.configuration.instructions, record.tools)
+    return Opening(digest, context.configuration.instructions, record.tools, context.briefing)
 
 
 async def offers_of(context: Context) -> Offers:
@@ -51,6 +52,11 @@ async def offers_of(context: Context) -> Offers:
             tools = await context.platform.prompts.client_tools(agent.history, record.tools)
             agent.client_offers = {tool.name: Offer(ClientTool(tool)) for tool in tools}
         offers = {**agent.client_offers, **offers}
+    if record.project is not None and catalog.settings.chats is not None:
+        if agent.project_offers is None:
+            bound = project_tools(context.platform, record.project, context.type.tools)
+            agent.project_offers = {name: Offer(tool) for name, tool in bound.items()}
+        offers = {**offers, **agent.project_offers}
     if context.control.has_excerpts:
         offers = {**offers, READ_OUTPUT.definition.name: Offer(READ_OUTPUT)}
     return offers

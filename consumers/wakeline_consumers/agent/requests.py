@@ -7,6 +7,7 @@ from wakeline_consumers.agent.decisions import budgets, replies, window
 from wakeline_consumers.agent.decisions import turns as turn_decisions
 from wakeline_consumers.agent.openings import choose_opening
 from wakeline_consumers.agent.turns import Turns
+from wakeline_consumers.chats.briefing import brief
 from wakeline_consumers.tools.interface import ToolsUnavailable
 from wakeline_infra import metrics
 from wakeline_infra.models.configured import ConfiguredModel
@@ -43,6 +44,8 @@ class Requests:
             return False
         try:
             await self._keep_opening_current(model)
+        except Interrupted:
+            return True
         except ToolsUnavailable as error:
             self._failed(
                 turn, model, ModelError(str(error), code="tools_unavailable", retryable=True)
@@ -85,7 +88,9 @@ class Requests:
 
     async def _keep_opening_current(self, model: ConfiguredModel) -> None:
         context, control = self._context, self._control
-        inputs = model, context.configuration, control.has_excerpts
+        if context.record.project is not None and not (control.work and control.work.attached):
+            await brief(context)
+        inputs = model, context.configuration, control.has_excerpts, context.briefing
         if self._opening_chosen_for != (inputs, control.opening):
             if (opening := await choose_opening(context, model, keep=True)) != control.opening:
                 self._journal.append(ev.ConfigChanged(opening))

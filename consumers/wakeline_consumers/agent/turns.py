@@ -4,12 +4,15 @@ import asyncio
 from contextlib import suppress
 from typing import Final
 
+from wakeline_consumers.agent.attention import Interrupted
 from wakeline_consumers.agent.compaction import Compaction
 from wakeline_consumers.agent.context import Context
 from wakeline_consumers.agent.decisions import budgets
 from wakeline_consumers.agent.decisions import turns as decide
 from wakeline_consumers.agent.openings import choose_opening, is_outranked
 from wakeline_consumers.agent.output import problem_with_output
+from wakeline_consumers.chats.briefing import brief
+from wakeline_consumers.chats.building import take_stock
 from wakeline_consumers.tools.interface import ToolsUnavailable
 from wakeline_infra import metrics
 from wakeline_infra.control.timing import next_time
@@ -71,11 +74,16 @@ class Turns:
     async def end(self, error: Failure | None) -> None:
         context = self._context
         parent = None if context.record.summarizes else context.record.parent
-        held, context.asked_ms = "", None
+        held, report, context.asked_ms = "", None, None
+        if context.record.has_own_branch:
+            try:
+                report = await take_stock(context, builds=decide.status_of(error) != "cancelled")
+            except Interrupted:  # what came in during the build ends the turn instead
+                return
         if error is None and decide.answers_without_a_reply(self._control):
             entries = reversed((await self._journal.conversation()).entries)
             held = next((each.text for each in entries if isinstance(each, Assistant)), "")
-        self._journal.append(*(events := decide.ending(self._control, parent, error, held)))
+        self._journal.append(*(events := decide.ending(self._control, parent, error, held, report)))
         await self._journal.commit()
         if (
             events
@@ -133,7 +141,11 @@ class Turns:
             if not (keep := is_outranked(context)):
                 revision = context.catalog.revisions[context.record.type]
                 deployed_ms = max(deployed_ms, context.catalog.started_ms)
-            with suppress(ToolsUnavailable):  # the request tries again, and backs off
+            # The request tries these again, and backs off.
+            if context.record.workplace is not None:
+                with suppress(ToolsUnavailable, Interrupted):
+                    await brief(context)
+            with suppress(ToolsUnavailable):
                 opening = await choose_opening(context, model, keep)
         if opening != control.opening and control.opening.setup and not control.patched:
             self._journal.append(ev.ConfigChanged(opening))
@@ -180,8 +192,7 @@ class Turns:
         awaited = self._control.ledger.awaited.get(message.sender)
         if awaited is not None and awaited.reverted and message.kind in ("progress", "final"):
             return False
-        preset = context.catalog.settings.preset(context.record.preset or context.type.preset)
-        return preset is None or preset.shows(message.kind)
+        return context.preset.shows(message.kind)
 
     async def _conclude(self, turn: Turn) -> Turn | None:
         """The model has answered all that it was shown."""

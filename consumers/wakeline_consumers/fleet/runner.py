@@ -18,7 +18,7 @@ from wakeline_infra.recent import Recent
 from wakeline_infra.trajectory.live import LivePublisher
 from wakeline_infra.trajectory.log import INBOX, Fenced
 from wakeline_schemas.commits import run_of
-from wakeline_schemas.errors import Erased, NotFound
+from wakeline_schemas.errors import Erased, NotFound, Unavailable
 from wakeline_schemas.values import AgentKey
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,11 @@ class Runner:
             log.warning("Ignored an activation for %s, which does not exist.", stay.key)
             return None, None
         if looked[0] is RunEnd.ERASED:
-            await finish_erasure(self._platform, stay.key)
+            try:
+                await finish_erasure(self._platform, stay.key)
+            except Unavailable as error:
+                log.warning("The erasure of %s has to wait. %s", stay.key, error)
+                return None, NOW
         return looked
 
     async def _look(self, stay: Stay) -> Looked:

@@ -28,7 +28,7 @@ class BuiltIn:
         return schema_problem(self._validator, arguments)
 
 
-def _text(description: str) -> JsonObject:
+def text_parameter(description: str) -> JsonObject:
     return {"type": "string", "minLength": 1, "description": description}
 
 
@@ -40,7 +40,9 @@ def spawn_agent(types: list[str]) -> BuiltIn:
         "subagents work at the same time.",
         {
             "type": {"type": "string", "enum": types},
-            "content": _text("The task. Without `fork`, this is all that the subagent knows."),
+            "content": text_parameter(
+                "The task. Without `fork`, this is all that the subagent knows."
+            ),
         },
         {"fork": {"type": "boolean", "description": "Let it see this conversation so far."}},
     )
@@ -61,31 +63,33 @@ FIXED: Final[Mapping[str, BuiltIn]] = {
             "send_message",
             "Hand work to an agent that exists, or add to its task. It returns at once, and the "
             "answer comes later as a notice. To answer a request, do not use this: just reply.",
-            {"agent": _text("Its id."), "content": _text("What you ask of it.")},
+            {"agent": text_parameter("Its id."), "content": text_parameter("What you ask of it.")},
         ),
         BuiltIn(
             "report_progress",
             "Tell whoever gave you this task how it is going. Your result is your last reply.",
-            {"content": _text("A short report.")},
+            {"content": text_parameter("A short report.")},
         ),
         BuiltIn(
             "stop_agent",
             "Stop one of your subagents, and everything that it started.",
-            {"agent": _text("Its id.")},
+            {"agent": text_parameter("Its id.")},
         ),
         BuiltIn(
             "schedule",
             "Have a message sent to yourself later, once or repeatedly. Give `content` and one of "
             "`at`, `after`, `every` and `cron`. Using a name again replaces that schedule, and a "
             "name alone removes it.",
-            {"name": _text("Letters, digits, `-` and `_`.")},
+            {"name": text_parameter("Letters, digits, `-` and `_`.")},
             {
-                "content": _text("The message that you will get."),
-                "at": _text("A time with its offset, such as 2030-01-31T09:00:00+01:00."),
+                "content": text_parameter("The message that you will get."),
+                "at": text_parameter("A time with its offset, such as 2030-01-31T09:00:00+01:00."),
                 "after": {"type": "number", "description": "Seconds from now."},
                 "every": {"type": "number", "description": "Seconds between messages."},
-                "cron": _text("Five fields, such as `0 9 * * MON-FRI`."),
-                "timezone": _text("For `cron`, such as Europe/Stockholm. By default, UTC."),
+                "cron": text_parameter("Five fields, such as `0 9 * * MON-FRI`."),
+                "timezone": text_parameter(
+                    "For `cron`, such as Europe/Stockholm. By default, UTC."
+                ),
             },
         ),
     )

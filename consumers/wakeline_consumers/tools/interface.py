@@ -26,6 +26,7 @@ class ToolRequest(Struct, frozen=True):
 class ToolResult(NamedTuple):
     outcome: Literal["ok", "error", "unknown", "pending"]  # pending: it will be posted later
     content: str  # valid Unicode, for the model to read
+    commit: str | None = None  # that a project's tool made
 
 
 class Tool(Protocol):

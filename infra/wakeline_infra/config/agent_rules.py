@@ -2,7 +2,7 @@
 
 from wakeline_infra.config.mistake import Key, Mistake, check_exists, nearest
 from wakeline_infra.config.schema import compile_setting
-from wakeline_schemas.settings import BUILT_IN_TOOLS, PRESETS, AgentSettings, Settings
+from wakeline_schemas.settings import PRESETS, AgentSettings, Settings
 
 
 def check_agents(settings: Settings) -> None:
@@ -39,6 +39,6 @@ def _check_tool_name(name: str, settings: Settings, key: Key) -> None:
         check_exists(server, "mcp", settings.mcp, key)
         if not pattern:
             raise Mistake(key, f"{name!r} names no tool. Write '{server}.*' for all of them.")
-    elif name not in settings.tools and name not in BUILT_IN_TOOLS:
-        known = [*settings.tools, *BUILT_IN_TOOLS, *(f"{each}.*" for each in settings.mcp)]
+    elif name not in settings.tools and name not in settings.built_in_tools:
+        known = [*settings.tools, *settings.built_in_tools, *(f"{each}.*" for each in settings.mcp)]
         raise Mistake(key, f"{name!r} is not under [tools] or built in. {nearest(name, known)}")

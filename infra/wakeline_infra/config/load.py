@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from wakeline_infra.config.assistant import add_named_model, with_assistant
+from wakeline_infra.config.chats import with_chats
 from wakeline_infra.config.mistake import Key, Mistake
 from wakeline_infra.config.overrides import Origins, apply_overrides
 from wakeline_infra.config.rules import check_rules
@@ -34,7 +35,8 @@ def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:
     add_named_model(document, environ, origins)
     apply_overrides(document, environ, origins)
     try:
-        settings = with_assistant(read(document, Settings, ()), environ)
+        written = read(document, Settings, ())
+        settings = with_chats(with_assistant(written, environ), written)
         check_rules(settings)
     except Mistake as mistake:
         source = _variable_behind(mistake.key, origins) or path or "The environment"

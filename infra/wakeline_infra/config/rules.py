@@ -10,7 +10,6 @@ from wakeline_infra.config.mistake import Key, Mistake, check_exists
 from wakeline_infra.config.schema import compile_parameters
 from wakeline_infra.config.secrets import is_header_name
 from wakeline_schemas.settings import (
-    BUILT_IN_TOOLS,
     McpSettings,
     ModelSettings,
     Section,
@@ -52,7 +51,7 @@ def check_rules(settings: Settings) -> None:
     for name, model in settings.models.items():
         _check_model(model, settings, ("models", name))
     for name, tool in settings.tools.items():
-        _check_tool(tool, ("tools", name))
+        _check_tool(tool, settings, ("tools", name))
     for name, server in settings.mcp.items():
         _check_server(server, ("mcp", name))
     check_agents(settings)
@@ -75,8 +74,8 @@ def _check_model(model: ModelSettings, settings: Settings, key: Key) -> None:
     check_exists(model.fallback, "models", sorted(others), (*key, "fallback"))
 
 
-def _check_tool(tool: ToolSettings, key: Key) -> None:
-    if key[-1] in BUILT_IN_TOOLS:
+def _check_tool(tool: ToolSettings, settings: Settings, key: Key) -> None:
+    if key[-1] in settings.built_in_tools:
         raise Mistake(key, "A built-in tool has this name. Choose another.")
     _check_keys(tool, _KINDS[tool.kind], f"The kind {tool.kind!r}", key)
     _check_url(tool.url, (*key, "url"))

@@ -72,6 +72,8 @@ class Directory:
         for index in _indexes_of(key.tenant, record):
             await self._store.delete(index.table, index.partition_of(key.agent), _row(key, record))
         blank = replace(record, owner=None, metadata={}, instructions=None, tools=None, erased=True)
+        if record.workplace is not None:
+            blank = replace(blank, workplace=replace(record.workplace, name=""))
         await self._store.replace(Table.AGENTS, str(key), "", AGENT.encode(blank))
         self._records.pop(key)
 
@@ -80,13 +82,25 @@ class Directory:
         tenant: str,
         *,
         parent: str | None = None,
+        forked_from: str | None = None,
         owner: str | None = None,
         type: str | None = None,
         after: str = "",
         page: int = _PAGE_ROWS,
     ) -> Pages:
-        """By the first of `parent`, `owner` and `type` that is given, or else all."""
-        return self._pages(_index(tenant, parent=parent, owner=owner, type=type), after, page)
+        """By the first of the filters that is given, or else all."""
+        index = _index(tenant, parent=parent, source=forked_from, owner=owner, type=type)
+        return self._pages(index, after, page)
+
+    def workspaces(self, tenant: str, after: str = "", page: int = _PAGE_ROWS) -> Pages:
+        """Their chat agents."""
+        return self._pages(_index(tenant, workspaces=""), after, page)
+
+    def projects(
+        self, tenant: str, workspace: str, after: str = "", page: int = _PAGE_ROWS
+    ) -> Pages:
+        """Their builders."""
+        return self._pages(_index(tenant, projects=workspace), after, page)
 
     def sides(self, key: AgentKey, after: str = "", page: int = _PAGE_ROWS) -> Pages:
         return self._pages(_index(key.tenant, side=key.agent), after, page)
@@ -121,7 +135,7 @@ class Directory:
 def _index(tenant: str, **by: str | None) -> Index:
     for field, value in by.items():
         if value is not None:
-            stripes = 1 if field in ("parent", "side") else _STRIPES  # one agent writes those
+            stripes = _STRIPES if field in ("owner", "type", "workspaces") else 1
             return Index(Table.DIRECTORY, tenant, f"{field}/{value}", stripes)
     return Index(Table.DIRECTORY, tenant, "all", _STRIPES)
 
@@ -130,6 +144,10 @@ def _indexes_of(tenant: str, record: AgentRecord) -> list[Index]:
     if record.summarizes:
         return [_index(tenant, side=record.parent)]
     by = {"type": record.type, "owner": record.owner, "parent": record.parent}
+    if record.fork is not None:
+        by["source"] = record.fork.source
+    if record.is_principal and (place := record.workplace) is not None:
+        by |= {"projects": place.workspace} if place.project else {"workspaces": ""}
     return [_index(tenant), *(_index(tenant, **{f: v}) for f, v in by.items() if v is not None)]
 
 

@@ -76,5 +76,11 @@ async def finish_erasure(platform: Platform, key: AgentKey) -> None:
     async for _ in main.blank():
         pass
     await platform.blobs.erase(key)
+    if record.is_principal:
+        await platform.knowledge.erase(key)
     await store.scrub()
+    # Last, so that a sandbox service that is down holds up none of the rest.
+    if record.has_own_branch and (project := record.project) is not None:
+        branch = None if record.is_principal else project.branch
+        await platform.sandboxes.erase(project.repository, branch)
     await store.raise_mark(f"erased/{key}", 1)

@@ -4,11 +4,18 @@ from contextlib import suppress
 
 import msgspec
 
+from wakeline_infra.chats.branches import branch_of, workplace_of_fork
 from wakeline_infra.config.schema import compile_schema
 from wakeline_infra.control.sending import require_readable_by
 from wakeline_infra.control.standing import Standing
 from wakeline_infra.control.ties import Ties
-from wakeline_infra.control.types import model_of, require_budget, require_prices, require_type
+from wakeline_infra.control.types import (
+    model_of,
+    require_budget,
+    require_prices,
+    require_spawnable,
+    require_type,
+)
 from wakeline_infra.platform import Platform
 from wakeline_infra.trajectory.blobs import digest_of
 from wakeline_infra.trajectory.head import load_head
@@ -17,7 +24,7 @@ from wakeline_infra.trajectory.log import MAIN, Fenced
 from wakeline_schemas.agents import AgentRecord, ForkPoint
 from wakeline_schemas.avro.codec import TOOLS
 from wakeline_schemas.commits import Commit, StoredCommit
-from wakeline_schemas.errors import Conflict, Invalid
+from wakeline_schemas.errors import Conflict, Invalid, Unavailable
 from wakeline_schemas.events import ThreadForkConfig
 from wakeline_schemas.projections.control import apply
 from wakeline_schemas.projections.prompt import BYTES_PER_TOKEN
@@ -30,7 +37,7 @@ from wakeline_schemas.values import NO_BUDGET, AgentKey, Changes, JsonObject
 
 async def spawn(platform: Platform, key: AgentKey, new: NewAgent) -> AgentRecord:
     """Repeating it gives the same agent. Another agent under the same id is a conflict."""
-    type = require_type(platform.settings, new.type)
+    type = require_spawnable(platform.settings, new.type)
     require_budget(platform.settings, new.type, new.budget or NO_BUDGET, None)
     blobs = (new.instructions or "").encode(), _encoded_tools(type, new.tools or [])
     instructions, tools = (digest_of(data) if data else None for data in blobs)
@@ -47,11 +54,17 @@ async def spawn(platform: Platform, key: AgentKey, new: NewAgent) -> AgentRecord
         for data in filter(None, blobs):
             await platform.blobs.put(key, data)
         record = await platform.directory.create(key, wanted)
-    wanted = msgspec.structs.replace(wanted, created_at_us=record.created_at_us)
-    # As JSON, because to Python 1 and true are equal.
-    if msgspec.json.encode(record, order="sorted") != msgspec.json.encode(wanted, order="sorted"):
+    if not is_repeat(record, wanted):
         raise _taken(key, record)
     return record
+
+
+def is_repeat(record: AgentRecord, wanted: AgentRecord) -> bool:
+    wanted = msgspec.structs.replace(wanted, created_at_us=record.created_at_us)
+    # As JSON, because to Python 1 and true are equal.
+    return msgspec.json.encode(record, order="sorted") == msgspec.json.encode(
+        wanted, order="sorted"
+    )
 
 
 def _encoded_tools(type: AgentSettings, tools: list[ClientTool]) -> bytes:
@@ -75,7 +88,7 @@ async def fork(platform: Platform, source: History, key: AgentKey, new: NewFork)
     keeps_preset = type == source.record.type and source.record.parent is None
     preset = new.preset or (source.record.preset if keeps_preset else None)
     if (record := await platform.directory.read(key)) is None:
-        wanted = await _fork_record(platform, source, new.at, type, preset)
+        wanted = await _fork_record(platform, source, key, new.at, type, preset)
         # Before the fork exists, so that a refusal leaves nothing.
         model = model_of(platform.settings, type, wanted.model)
         await require_readable_by(model, source, new.content or "")
@@ -90,14 +103,22 @@ async def fork(platform: Platform, source: History, key: AgentKey, new: NewFork)
     ):
         raise _taken(key, record)
     await begin_fork(platform, platform.history(key, record))
+    if record.project is not None:
+        with suppress(Unavailable):  # its first use makes the branch too
+            await platform.sandboxes.attach(branch_of(record.project))
     return record
 
 
 async def _fork_record(
-    platform: Platform, source: History, at: int | None, type: str, preset: str | None
+    platform: Platform,
+    source: History,
+    key: AgentKey,
+    at: int | None,
+    type: str,
+    preset: str | None,
 ) -> AgentRecord:
     settings, record = platform.settings, source.record
-    require_type(settings, type)
+    (require_type if record.workplace else require_spawnable)(settings, type)
     if preset is not None and settings.preset(preset) is None:
         raise Invalid("unknown_preset", f"There is no preset `{preset}`.")
     if at is not None:
@@ -119,6 +140,7 @@ async def _fork_record(
         model=model,
         preset=preset,
         fork=ForkPoint(source.key.agent, at),
+        workplace=await workplace_of_fork(source, at, key.agent),
     )
 
 

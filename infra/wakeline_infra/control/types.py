@@ -7,6 +7,7 @@ import msgspec
 
 from wakeline_schemas.errors import Invalid
 from wakeline_schemas.settings import AgentSettings, ModelSettings, Settings
+from wakeline_schemas.settings.chats import BUILDER, CHAT
 from wakeline_schemas.values import DEFAULT_BUDGET, NO_BUDGET, Budget
 
 _UNKNOWN_MODEL: Final = ModelSettings(provider="scripted")
@@ -17,6 +18,13 @@ def require_type(settings: Settings, name: str) -> AgentSettings:
         known = ", ".join(sorted(settings.agents))
         raise Invalid("unknown_type", f"There is no agent type `{name}`. The types are: {known}.")
     return settings.agents[name]
+
+
+def require_spawnable(settings: Settings, name: str) -> AgentSettings:
+    if settings.chats is not None and name in (CHAT, BUILDER):
+        detail = f"An agent of the type `{name}` comes with a workspace or a project. Create that."
+        raise Invalid("needs_workspace", detail)
+    return require_type(settings, name)
 
 
 def require_model(settings: Settings, name: str) -> None:

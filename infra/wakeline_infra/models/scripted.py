@@ -2,11 +2,14 @@
 
 import asyncio
 import re
+from collections.abc import Callable, Sequence
 from typing import Final
 
+from wakeline_infra.models import scripted_chats
 from wakeline_infra.models.reply import Reply
-from wakeline_schemas.entries import ToolResults, User
+from wakeline_schemas.entries import Entry, ToolResults, User
 from wakeline_schemas.projections.prompt import Prompt
+from wakeline_schemas.settings import BUILDER_TOOLS, CHAT_TOOLS
 from wakeline_schemas.values import Usage
 
 NOTICE: Final = (
@@ -24,7 +27,9 @@ _WORD_PAUSE_S: Final = 0.01
 class ScriptedModel:
     async def reply(self, prompt: Prompt, reply: Reply) -> None:
         last = prompt.entries[-1]
-        if isinstance(last, ToolResults):
+        if (role := _role_in_chats(prompt)) is not None:
+            await _stream(reply, role(prompt.entries, reply))
+        elif isinstance(last, ToolResults):
             told = " ".join(
                 f"The tool's answer ({each.outcome}): {each.content[:_QUOTES_CHARACTERS]}"
                 for each in last.results
@@ -57,6 +62,17 @@ class ScriptedModel:
             reply.call("calculator", {"expression": expression})
         else:
             await _stream(reply, f'You said: "{text[:_QUOTES_CHARACTERS]}". {NOTICE}')
+
+
+def _role_in_chats(prompt: Prompt) -> Callable[[Sequence[Entry], Reply], str] | None:
+    """None also for the rest of a turn that a `/call` began."""
+    tools = {tool.name for tool in prompt.setup.tools}
+    if not (tools.issuperset(CHAT_TOOLS) or tools.issuperset(BUILDER_TOOLS)):
+        return None
+    said = next(each for each in reversed(prompt.entries) if isinstance(each, User))
+    if _COMMAND.search(said.text[:_READS_CHARACTERS]):
+        return None
+    return scripted_chats.direct if "send_message_to_project" in tools else scripted_chats.build
 
 
 def _sum_in(text: str) -> str:

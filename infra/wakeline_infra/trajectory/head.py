@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from wakeline_infra.trajectory.log import Log
 from wakeline_schemas.commits import Commit, StoredCommit, Unknown
 from wakeline_schemas.errors import Damaged
-from wakeline_schemas.projections.control import apply, apply_commit
+from wakeline_schemas.projections.control import apply, apply_commit, close_commit
 from wakeline_schemas.state import Control
 
 
@@ -51,4 +51,4 @@ def _apply_what_fits(control: Control, commit: Commit) -> None:
     for event in commit.events:
         with suppress(Damaged):
             apply(control, event, commit.at_ms)
-    control.inbox = commit.inbox or control.inbox
+    close_commit(control, commit)

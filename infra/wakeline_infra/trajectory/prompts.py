@@ -91,9 +91,8 @@ class Prompts:
     async def _begin(self, history: History, conversation: Conversation) -> Prompt:
         if (opening := conversation.opening).setup is None:
             raise Damaged(f"{history.key} has an iteration, but no setup.")
-        own = (
-            b"" if opening.instructions is None else await history.named_blob(opening.instructions)
-        )
+        blobs = filter(None, (opening.instructions, opening.briefing))
+        own = b"\n\n".join(filter(None, [await history.named_blob(each) for each in blobs]))
         setup = await self.setup(history.key.tenant, opening.setup)
         tools = await self.client_tools(history, opening.tools)
         return Prompt(setup, conversation.entries, own.decode(), tools)

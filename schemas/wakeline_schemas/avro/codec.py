@@ -25,6 +25,8 @@ from wakeline_schemas.requests import InboxRecord
 from wakeline_schemas.setup import ClientTools, Setup
 from wakeline_schemas.state import Control, InboxProgress
 from wakeline_schemas.text import parse_json
+from wakeline_schemas.usage import Charge
+from wakeline_schemas.values import Usage
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -112,7 +114,8 @@ class CommitCodec(Codec[Commit]):
             inbox, control = msgspec.convert(fields["inbox"], InboxProgress | None), None
             with suppress(msgspec.ValidationError):  # a reader then folds from an earlier one
                 control = msgspec.convert(fields["control"], Control | None)
-            return Commit(fields["at_ms"], fields["parent"], events, inbox, control)
+            bill = msgspec.convert(fields["bill"], dict[str, Usage] | None)
+            return Commit(fields["at_ms"], fields["parent"], events, inbox, control, bill)
 
     def _to_avro(self, value: Commit) -> Any:
         datum = msgspec.to_builtins(value)
@@ -147,4 +150,14 @@ ACTIVATION: Final = Codec("activation", Activation)
 LIVE: Final = Codec("live", Live)
 INBOX: Final = Codec("inbox", InboxRecord)
 
-CODECS: Final[tuple[Codec[Any], ...]] = (COMMIT, AGENT, SETUP, TOOLS, ACTIVATION, LIVE, INBOX)
+CHARGE: Final = Codec("charge", Charge)
+CODECS: Final[tuple[Codec[Any], ...]] = (
+    COMMIT,
+    AGENT,
+    SETUP,
+    TOOLS,
+    ACTIVATION,
+    LIVE,
+    INBOX,
+    CHARGE,
+)

@@ -27,6 +27,7 @@ def admission(
         grant=message.grant,
         answers=message.answers,
         shown=shown,
+        report=message.report,
     )
 
 

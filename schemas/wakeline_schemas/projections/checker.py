@@ -88,7 +88,11 @@ class Checker:
 
     def end_commit(self, stored: StoredCommit) -> None:
         state = self._control
-        state.inbox = stored.commit.inbox or state.inbox
+        if stored.commit.bill not in (None, state.unbilled):
+            self.violations.append(f"main {stored.seq}: its bill is not what was spent")
+        control.close_commit(state, stored.commit)
+        if state.unbilled and state.turn is None:
+            self.violations.append(f"main {stored.seq}: rests, and has not billed all it spent")
         if not state.message_ids and state.ledger.askers and not state.ledger.awaited:
             self.violations.append(f"main {stored.seq}: rests, and owes a final notice")
         if stored.commit.control not in (None, state):

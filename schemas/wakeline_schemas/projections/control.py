@@ -9,7 +9,7 @@ A trajectory is in one of four places, and each event is legal in only some of t
 Messages, summaries and a new opening come in only when idle or at a boundary, and a revert only
 when idle. A call goes from called to validated, perhaps through an approval, to started, and
 perhaps on to wait for a result. Its one result may end it at any of these. What concerns other
-agents and schedules is legal anywhere, and is folded in `ledger` and `schedules`.
+agents, schedules and projects is legal anywhere, and is folded in `ledger`, `schedules` and `work`.
 
 The loop folds each event before it stores it, and every reader folds it again, so one grammar
 checks both.
@@ -21,7 +21,7 @@ from typing import Any, Final, Literal
 from wakeline_schemas import events as ev
 from wakeline_schemas.commits import AnyEvent, Commit, Unknown
 from wakeline_schemas.errors import Damaged
-from wakeline_schemas.projections import ledger, schedules
+from wakeline_schemas.projections import ledger, schedules, work
 from wakeline_schemas.state import Control, Iteration, OpenCall, Stage, Turn
 from wakeline_schemas.values import NO_USAGE, TOO_LONG, Usage
 
@@ -44,7 +44,14 @@ def apply(control: Control, event: AnyEvent, at_ms: int) -> None:
 def apply_commit(control: Control, commit: Commit) -> None:
     for event in commit.events:
         apply(control, event, commit.at_ms)
+    close_commit(control, commit)
+
+
+def close_commit(control: Control, commit: Commit) -> None:
+    """Fold what a commit holds beside its events."""
     control.inbox = commit.inbox or control.inbox
+    if commit.bill is not None:
+        control.unbilled = {}
 
 
 def waiting_for(control: Control) -> ev.WaitingFor | None:
@@ -140,6 +147,7 @@ def _agent_done(control: Control, event: ev.AgentDone, at_ms: int) -> None:
         raise _Illegal("for other messages than the turn admitted")
     control.turn, control.message_ids, control.last_error = None, [], event.error
     control.owes_reply, control.output_schema = False, None
+    work.turn_ended(control)
 
 
 # Iterations.
@@ -198,6 +206,7 @@ def _iteration_end(control: Control, event: ev.IterationEnd, at_ms: int) -> None
         raise _Illegal("while a call has no result")
     turn.iteration = None
     _spend(control, event.usage)
+    _owe(control, event.usage, at_ms)
     if event.finish == "interrupted":
         return
     turn.iterations += 1
@@ -214,6 +223,15 @@ def _spend(control: Control, usage: Usage) -> None:
         control.usage += usage
         if control.turn is not None:
             control.turn.usage += usage
+
+
+def _owe(control: Control, usage: Usage, at_ms: int) -> None:
+    """Only for the agent's own requests: a summarizer bills its own."""
+    if usage != NO_USAGE:
+        if not control.unbilled:
+            control.unbilled_since_ms = at_ms
+        owed = control.unbilled.get(setup := control.opening.setup or "")
+        control.unbilled[setup] = usage if owed is None else owed + usage
 
 
 def _later(at_ms: int, seconds: float) -> int:
@@ -360,4 +378,5 @@ _RULES: Final[dict[type, Callable[[Control, Any, int], None]]] = {
     ev.PromptCompactionFailed: _compaction_failed,
     **dict.fromkeys(ledger.EVENTS, ledger.apply),
     **dict.fromkeys(schedules.EVENTS, schedules.apply),
+    **dict.fromkeys(work.EVENTS, work.apply),
 }

@@ -13,6 +13,7 @@ from wakeline_schemas.values import (
     MessageContent,
     Notice,
     Outcome,
+    Report,
     TurnStatus,
     moment,
 )
@@ -38,6 +39,7 @@ class NotificationItem(Item, tag="notification"):
     kind: Notice
     status: TurnStatus | None
     blob: str | None
+    report: Report | None
 
 
 class CallItem(Struct):
@@ -93,6 +95,7 @@ class BackwardTranscript:
                 event.kind,
                 event.status,
                 event.blob,
+                event.report,
             )
         elif isinstance(event, ev.AgentDone) and event.error and event.status == "failed":
             return FailureItem(seq, moment(placed.at_ms), event.error)

@@ -7,7 +7,7 @@ import msgspec
 
 from wakeline_schemas import events as ev
 from wakeline_schemas.entries import Assistant, Entry, User
-from wakeline_schemas.values import JsonObject, TextPart, files_of, text_of
+from wakeline_schemas.values import JsonObject, Report, TextPart, files_of, text_of
 
 HIDDEN_NOTICE: Final = User("[A notice is left out here.]")
 
@@ -25,12 +25,21 @@ def message(event: ev.Admitted) -> User:
     if isinstance(event, ev.ExternalAgentNotification):
         kind = event.kind
         before.append(_HEADINGS[kind].format(sender=event.sender, status=event.status))
+        if event.report is not None:
+            before.append(_measured(event.report))
     if event.output_schema is not None:
         after.append(schema_demand(event.output_schema))
     text = "\n".join([*before, text_of(event.content), *after])
     if isinstance(event.content, str) or not files_of(event.content):
         return User(text, None, kind)
     return User(text, [*map(TextPart, before), *event.content, *map(TextPart, after)], kind)
+
+
+def _measured(report: Report) -> str:
+    """JSON on one line, so that no file's name and no build's output can pass for more of it."""
+    fields = "project", "build", "commit", "file_count", "files_changed", "credits", "build_output"
+    text = msgspec.json.encode({name: getattr(report, name) for name in fields}).decode()
+    return f"[Measured by the service: {text}]\n[The rest is the agent's own account:]"
 
 
 def schema_demand(schema: JsonObject) -> str:

@@ -1,7 +1,9 @@
 """The keys of `wakeline.toml`."""
 
 from wakeline_schemas.settings.agents import (
+    BUILDER_TOOLS,
     BUILT_IN_TOOLS,
+    CHAT_TOOLS,
     PRESETS,
     AgentSettings,
     Compaction,
@@ -24,7 +26,9 @@ from wakeline_schemas.settings.servers import (
 )
 
 __all__ = [
+    "BUILDER_TOOLS",
     "BUILT_IN_TOOLS",
+    "CHAT_TOOLS",
     "PRESETS",
     "AgentSettings",
     "ApiSettings",

@@ -105,6 +105,16 @@ PRESETS: Final = {
         "result: your last reply is what that agent receives.]"
     ),
 }
+# With [chats], these are built in too.
+CHAT_TOOLS: Final = ("list_projects", "read_project", "send_message_to_project")
+BUILDER_TOOLS: Final = (
+    "list_files",
+    "read_file",
+    "search_files",
+    "write_file",
+    "edit_file",
+    "run_command",
+)
 BUILT_IN_TOOLS: Final = (
     "read_output",
     "report_progress",

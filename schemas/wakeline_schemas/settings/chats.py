@@ -1,6 +1,12 @@
 """`[chats]`."""
 
+from typing import Final
+
 from wakeline_schemas.settings.section import Section
+
+# The agent types that it adds.
+CHAT: Final = "chat"
+BUILDER: Final = "builder"
 
 
 class ChatsSettings(Section, frozen=True, kw_only=True):

@@ -3,6 +3,9 @@
 from msgspec import field
 
 from wakeline_schemas.settings.agents import (
+    BUILDER_TOOLS,
+    BUILT_IN_TOOLS,
+    CHAT_TOOLS,
     PRESETS,
     AgentSettings,
     McpSettings,
@@ -37,6 +40,10 @@ class Settings(Section, frozen=True, kw_only=True):
     mcp: dict[ToolName, McpSettings] = {}
     presets: dict[Id, Preset] = {}
     agents: dict[Id, AgentSettings] = {}
+
+    @property
+    def built_in_tools(self) -> tuple[str, ...]:
+        return (*BUILT_IN_TOOLS, *CHAT_TOOLS, *BUILDER_TOOLS) if self.chats else BUILT_IN_TOOLS
 
     def preset(self, name: str) -> Preset | None:
         return self.presets.get(name) or PRESETS.get(name)

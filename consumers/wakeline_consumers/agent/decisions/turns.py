@@ -8,7 +8,7 @@ from wakeline_schemas import events as ev
 from wakeline_schemas import limits
 from wakeline_schemas.projections.control import open_calls
 from wakeline_schemas.state import Control, Turn
-from wakeline_schemas.values import NO_USAGE, Failure, TurnStatus
+from wakeline_schemas.values import NO_USAGE, Failure, Report, TurnStatus
 
 _UNFINISHED: Final[Mapping[ev.Finish, Failure]] = {
     "length": Failure("output_cut_off", "The reply reached the model's output limit."),
@@ -37,16 +37,23 @@ def answers_without_a_reply(control: Control) -> bool:
     return turn is not None and not turn.iterations and bool(ledger.askers) and not ledger.awaited
 
 
+def status_of(error: Failure | None) -> TurnStatus:
+    if error is None:
+        return "completed"
+    return "cancelled" if error in (STOPPED, REVERTED, SUPERSEDED) else "failed"
+
+
 def ending(
-    control: Control, parent: str | None, error: Failure | None, held_answer: str = ""
+    control: Control,
+    parent: str | None,
+    error: Failure | None,
+    held_answer: str = "",
+    report: Report | None = None,
 ) -> list[ev.Event]:
     """The final notices, and the AgentDone if a turn is open."""
-    status: TurnStatus = "completed"
-    if error is not None:
-        status = "cancelled" if error in (STOPPED, REVERTED, SUPERSEDED) else "failed"
-    turn = control.turn
+    status, turn = status_of(error), control.turn
     text, usage = ("", NO_USAGE) if turn is None else (turn.text, turn.usage)
-    events = _final_notices(control, parent, status, text or held_answer, error)
+    events = _final_notices(control, parent, text or held_answer, error, report)
     if turn is not None:
         structured = error is None and control.output_schema is not None
         ids = list(control.message_ids)
@@ -55,9 +62,9 @@ def ending(
 
 
 def _final_notices(
-    control: Control, parent: str | None, status: TurnStatus, text: str, error: Failure | None
+    control: Control, parent: str | None, text: str, error: Failure | None, report: Report | None
 ) -> list[ev.Event]:
-    ledger = control.ledger
+    ledger, status = control.ledger, status_of(error)
     # Work that was passed on to children is not finished. Only children hold an answer up, and
     # they form no cycle, so two agents that ask each other cannot wait for each other.
     if status == "completed" and ledger.awaited:
@@ -81,6 +88,7 @@ def _final_notices(
             status=status,
             grant=budgets.given_back(control) if to == parent else None,
             answers=answers,
+            report=report,
         )
         for index, (to, answers) in enumerate(recipients.items())
     ]

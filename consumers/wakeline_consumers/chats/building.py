@@ -1,0 +1,94 @@
+"""A builder's branch at the end of a turn, and at a revert."""
+
+import asyncio
+from contextlib import suppress
+from typing import Final
+
+from wakeline_consumers.agent.attention import Interrupted
+from wakeline_consumers.agent.context import Context
+from wakeline_infra.chats.branches import branch_of, commit_at
+from wakeline_infra.sandbox.port import Branch, Changed
+from wakeline_schemas import events as ev
+from wakeline_schemas.errors import NotFound, Refused, Unavailable
+from wakeline_schemas.projections.work import spent
+from wakeline_schemas.state import Work
+from wakeline_schemas.values import Report
+
+_STOP_WAITS_S: Final = 5.0
+_OUTPUT_CHARACTERS: Final = 2000
+
+
+async def take_stock(context: Context, builds: bool) -> Report:
+    """With `builds` it commits, waits out an outage, and may raise `Interrupted`."""
+    control, project = context.control, context.record.project
+    assert project is not None
+    if (work := control.work) is None or work.since is None:  # the turn never reached its files
+        commit = work.commit if work else project.start or ""
+        return Report(project.id, commit, [], 0, "not_run", "", 0.0)
+    branch, changed = branch_of(project), None
+    with suppress(Refused, Unavailable, TimeoutError):
+        if builds:
+            await context.journal.commit()  # the reply is shown, and kept, while the build runs
+            context.seat.busy()
+            measure = context.platform.patience.call(_changed, context, branch, work)
+            changed = await context.attention.unless(context.inbox.interrupts, measure)
+            await _build(context, branch, work)
+        else:
+            async with asyncio.timeout(_STOP_WAITS_S):
+                changed = await _changed(context, branch, work)
+    built = await _last_build(context, work)
+    return Report(
+        project=project.id,
+        commit=work.commit,
+        files_changed=[] if changed is None else changed.paths,
+        file_count=None if changed is None else changed.file_count,
+        build="not_run" if built is None else built.status,
+        build_output=built.output[-_OUTPUT_CHARACTERS:]
+        if built and built.status != "passed"
+        else "",
+        credits=round(spent(control) - work.spent_before, 9),
+    )
+
+
+async def restore_files(context: Context, position: int, to: int) -> list[ev.Event]:
+    """Before the revert is stored, so that a crash in between does both again."""
+    platform, project = context.platform, context.record.project
+    if project is None or not context.record.has_own_branch or platform.settings.chats is None:
+        return []
+    await context.journal.commit()
+    context.seat.busy()
+    commit, key = await commit_at(context.agent.history, to), f"{context.agent.key}/{position}"
+    restore = platform.patience.call(platform.sandboxes.restore, branch_of(project), commit, key)
+    try:
+        head = await context.attention.unless(lambda: context.inbox.sealed, restore)
+    except (Interrupted, NotFound):  # the project is being erased, or its history was rewritten
+        return []
+    return [ev.FilesCommitted(head)]
+
+
+async def _changed(context: Context, branch: Branch, work: Work) -> Changed:
+    assert work.since is not None
+    if context.platform.settings.chats is None:
+        raise Refused("chats_not_configured", "")
+    changed = await context.platform.sandboxes.changed(branch, work.since)
+    if changed.commit != work.commit:  # a call that was cut short, a subagent or a user made it
+        context.journal.append(ev.FilesCommitted(changed.commit))
+    return changed
+
+
+async def _build(context: Context, branch: Branch, work: Work) -> None:
+    """A commit that passed is not built again. One that did not may have met a passing fault."""
+    if (last := await _last_build(context, work)) is None or last.status != "passed":
+        build = context.platform.patience.call(context.platform.sandboxes.build, branch)
+        built = await context.attention.unless(context.inbox.interrupts, build)
+        context.journal.append(ev.BuildFinished(built.commit, built.status, built.output))
+        await context.journal.commit()
+
+
+async def _last_build(context: Context, work: Work) -> ev.BuildFinished | None:
+    """If it was of the commit that the branch is at."""
+    if work.built != work.commit:
+        return None
+    built = (await context.agent.history.log.event(work.built_at)).event
+    assert isinstance(built, ev.BuildFinished)
+    return built

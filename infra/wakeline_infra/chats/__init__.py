@@ -1,0 +1,1 @@
+"""Workspaces and projects: agents with a workplace, their knowledge and their branches."""

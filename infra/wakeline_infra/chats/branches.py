@@ -1,0 +1,40 @@
+"""Where a line of history and a git branch meet."""
+
+import hashlib
+import re
+from contextlib import aclosing
+
+from msgspec.structs import replace
+
+from wakeline_infra.sandbox.port import Branch
+from wakeline_infra.trajectory.history import History
+from wakeline_schemas.agents import Checkout, Workplace
+from wakeline_schemas.events import FilesCommitted
+
+
+def branch_of(project: Checkout) -> Branch:
+    return Branch(project.repository, project.branch, project.template, project.start)
+
+
+async def commit_at(history: History, seq: int) -> str | None:
+    """None: the first. Each turn begins by noting its commit, so this reads back one at most."""
+    async with aclosing(history.line_back(seq)) as found:
+        async for placed in found:
+            if isinstance(placed.event, FilesCommitted):
+                return placed.event.commit
+    return None
+
+
+async def workplace_of_fork(source: History, at: int, fork: str) -> Workplace | None:
+    if (place := source.record.workplace) is None:
+        return None
+    if (project := place.project) is not None:
+        project = replace(project, branch=_branch_name(fork), start=await commit_at(source, at))
+    return Workplace(place.workspace, project)
+
+
+def _branch_name(fork: str) -> str:
+    """An id may hold what git refuses, and two that differ in case are one file on some disks."""
+    if (name := re.sub(r"[^a-z0-9_-]", "-", fork.lower())) != fork:
+        name += f".{hashlib.sha256(fork.encode()).hexdigest()[:12]}"
+    return f"forks/{name}"

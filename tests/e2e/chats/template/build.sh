@@ -1,0 +1,3 @@
+set -e
+mkdir -p out
+sh app.sh > out/greeting
