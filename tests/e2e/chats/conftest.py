@@ -1,11 +1,10 @@
 """One world of each kind with Chats on. A test may restart it, and leaves it running."""
 
-import os
 from pathlib import Path
 
 import pytest
 
-from local.bubblewrap import bubblewrap
+from local.bubblewrap import path_with_bubblewrap
 from tests.e2e.conftest import KINDS
 from tests.e2e.faults import quick
 from tests.rig.config import merged, variant
@@ -30,7 +29,7 @@ CONFIG = merged(
 
 @pytest.fixture(scope="session")
 def with_bubblewrap():
-    return {"PATH": f"{bubblewrap().parent}{os.pathsep}{os.environ['PATH']}"}
+    return {"PATH": path_with_bubblewrap()}
 
 
 @pytest.fixture(scope="package", params=KINDS)
