@@ -11,7 +11,7 @@ from wakeline_consumers.agent.decisions import calls as decide
 from wakeline_consumers.agent.openings import offers_of
 from wakeline_consumers.tools.builtin import BuiltIn
 from wakeline_consumers.tools.client import ClientTool
-from wakeline_consumers.tools.interface import ToolRequest
+from wakeline_consumers.tools.interface import CommittedResult, ToolRequest
 from wakeline_infra import metrics
 from wakeline_schemas import events as ev
 from wakeline_schemas import excerpts
@@ -213,13 +213,13 @@ class Calls:
         )
         clock = asyncio.get_running_loop().time
         started = clock()
-        outcome, content, commit = await offer.tool.run(request)
+        outcome, content = result = await offer.tool.run(request)
         metrics.tool_seconds(call.name).observe(clock() - started)
         metrics.tool_calls(outcome).inc()
         if outcome == "pending":
             return [ev.ToolResultAwaited(call.call, offer.result_timeout)]
         end = await self._end(iteration, call.call, outcome, content)
-        return [end] if commit is None else [end, ev.FilesCommitted(commit)]
+        return [end, ev.FilesCommitted(result.commit)] if type(result) is CommittedResult else [end]
 
     async def _end(
         self, iteration: Iteration, call: str, outcome: Outcome, content: str

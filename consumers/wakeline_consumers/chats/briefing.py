@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 import msgspec
-from wakeline_infra.sandbox.templates import templates_of
 
 from wakeline_consumers.agent.context import Context
 from wakeline_consumers.tools.interface import ToolsUnavailable
 from wakeline_infra.chats.branches import branch_of
 from wakeline_infra.chats.workspaces import agent_of
 from wakeline_infra.sandbox.port import Overview
+from wakeline_infra.sandbox.templates import templates_of
 from wakeline_infra.trajectory.blobs import digest_of
 from wakeline_schemas.agents import Checkout
 from wakeline_schemas.errors import Refused, Unavailable

@@ -89,7 +89,7 @@ TOOLS: Final[Mapping[str, BuiltIn]] = {
         ),
         BuiltIn(
             "run_command",
-            "Run a shell command in the project's root, and get its output and exit status. Use "
+            "Run a bash command in the project's root, and get its output and exit status. Use "
             "it to build, test, move and delete. Each call is a new shell with no input, and "
             "whatever it starts ends with it, so it cannot keep a server running. Time, memory "
             "and output are limited. Files that it changes are committed.",

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping
 from typing import Final
 
 import msgspec
-from wakeline_infra.sandbox.templates import templates_of
 
 from wakeline_consumers.chats.definitions import TOOLS
-from wakeline_consumers.tools.interface import ToolRequest, ToolResult
+from wakeline_consumers.tools.interface import CommittedResult, ToolRequest, ToolResult
 from wakeline_consumers.tools.results import unknown
 from wakeline_infra.chats.branches import branch_of
 from wakeline_infra.patience import Patience
 from wakeline_infra.platform import Platform
 from wakeline_infra.sandbox import port
+from wakeline_infra.sandbox.templates import templates_of
 from wakeline_schemas.agents import Checkout
 from wakeline_schemas.errors import Refused, Unavailable
 from wakeline_schemas.text import clean
@@ -60,7 +60,11 @@ class ProjectTool:
         except Unavailable as error:
             log.warning("%s", error)
             return unknown("The sandbox did not answer.")
-        return ToolResult("ok" if done.ok else "error", clean(done.text), done.commit)
+        result = ToolResult("ok" if done.ok else "error", clean(done.text))
+        if done.commit is not None:
+            result = CommittedResult(*result)
+            result.commit = done.commit
+        return result
 
 
 def project_tools(

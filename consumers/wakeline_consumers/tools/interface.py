@@ -26,7 +26,12 @@ class ToolRequest(Struct, frozen=True):
 class ToolResult(NamedTuple):
     outcome: Literal["ok", "error", "unknown", "pending"]  # pending: it will be posted later
     content: str  # valid Unicode, for the model to read
-    commit: str | None = None  # that a project's tool made
+
+
+class CommittedResult(ToolResult):
+    """Of a project's tool that changed files."""
+
+    commit: str
 
 
 class Tool(Protocol):
