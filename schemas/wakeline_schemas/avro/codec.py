@@ -40,6 +40,14 @@ LOGICAL_WRITERS["string-json"] = lambda data, _schema: (
 LOGICAL_READERS["string-json"] = lambda data, _writer, _reader: parse_json(data)
 
 
+_BRANCHES: Final = (
+    ("parent", "string"),
+    ("inbox", "InboxProgress"),
+    ("control", "Control"),
+    ("bill", "map"),
+)
+
+
 class UnknownSchema(Damaged):
     """A newer version wrote the value."""
 
@@ -118,8 +126,15 @@ class CommitCodec(Codec[Commit]):
             return Commit(fields["at_ms"], fields["parent"], events, inbox, control, bill)
 
     def _to_avro(self, value: Commit) -> Any:
+        # Given a union's value without its branch, fastavro checks all of it before it writes it.
         datum = msgspec.to_builtins(value)
-        datum["events"] = [(event["type"], event) for event in datum["events"]]
+        events = datum["events"]
+        for index, event in enumerate(events):
+            if (name := event["type"]) == "ToolCall" and event["usage"] is not None:
+                event["usage"] = "Usage", event["usage"]
+            events[index] = name, event
+        for field, branch in _BRANCHES:
+            datum[field] = ("null", None) if datum[field] is None else (branch, datum[field])
         return datum
 
     def _from_avro(self, buffer: BytesIO, schema: Any) -> Any:
