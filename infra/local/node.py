@@ -1,4 +1,4 @@
-"""A `wakeline` process as a child: an API node, a worker or the embedded service."""
+"""A `wakeline` process as a child: an API node, a worker, or the embedded or sandbox service."""
 
 import http.client
 import sys

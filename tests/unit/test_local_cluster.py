@@ -30,10 +30,12 @@ def test_a_taken_api_port_is_named_before_anything_starts(tmp_path, taken_port):
 
 def test_the_written_configuration_names_the_servers_and_one_replica(tmp_path):
     kafka, cassandra = Kafka(tmp_path / "kafka"), Cassandra(tmp_path / "cassandra")
-    write_config(tmp_path, kafka, cassandra)
+    write_config(tmp_path, kafka, cassandra, 8703)
     assert tomllib.loads((tmp_path / "wakeline.toml").read_text()) == {
         "kafka": {"bootstrap_servers": kafka.bootstrap_servers, "replicas": 1},
         "cassandra": {"contact_points": ["127.0.0.1"], "port": cassandra.port, "replicas": 1},
+        "chats": {},
+        "sandbox": {"url": "http://127.0.0.1:8703", "repositories": "repositories"},
     }
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 from typing import Final
 
 from wakeline_infra.sandbox.checkout import Checkout
@@ -55,7 +56,9 @@ def search(checkout: Checkout, action: SearchFiles) -> str:
         options += ["--untracked", "--no-exclude-standard"]
     grep = ("grep", *options, "-e", action.pattern, "--", path)
     try:
-        ran = checkout.git.attempt(*grep, timeout_s=_SEARCH_S, most_bytes=8 * MIB, under=_BOUNDED)
+        ran = replace(checkout.git, timeout_s=_SEARCH_S).attempt(
+            *grep, most_bytes=8 * MIB, under=_BOUNDED
+        )
     except TimedOut:
         reason = f"The search took over {_SEARCH_S} s. Simplify the pattern, or narrow the path."
         raise Invalid("invalid_pattern", reason) from None

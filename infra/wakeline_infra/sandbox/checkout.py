@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Final
 
 from wakeline_infra.sandbox.git import GitFailed
+from wakeline_infra.sandbox.paths import PATH_BYTES
 from wakeline_infra.sandbox.programs import TimedOut, readable, remove, run
 from wakeline_infra.sandbox.repository import Repository
 from wakeline_schemas.errors import Invalid, TooLarge, Unavailable
@@ -81,6 +82,13 @@ class Checkout:
 
     def stage(self, deletes: bool) -> str | None:
         """The tree of the files, if they differ from the head's."""
+        try:
+            return self._stage(deletes)
+        except TimedOut:
+            reason = "git took too long over the files. Simplify the patterns in .gitignore."
+            raise TooLarge("commit_too_large", reason) from None
+
+    def _stage(self, deletes: bool) -> str | None:
         self.git.attempt("update-index", "-q", "--refresh")
         kept = self.git("diff-files", "-z", "--name-only", "--diff-filter=d")
         kept += self.git("ls-files", "-z", "--others", "--exclude-standard")
@@ -119,11 +127,13 @@ class Checkout:
 
     def _check_size(self, paths: list[str]) -> None:
         settings = self._settings
+        if long := next((path for path in paths if len(os.fsencode(path)) > PATH_BYTES), None):
+            raise Invalid("invalid_path", f"The path {long[:80]!r}... is over {PATH_BYTES} bytes.")
         if len(paths) > settings.commit_files:
             weights = dict.fromkeys(paths, 1)
             excess = f"{len(paths)} files, and the limit is {settings.commit_files}"
         else:
-            weights = {path: _size(self.files, path) for path in paths}
+            weights = {path: (self.files / path).lstat().st_size for path in paths}
             if (size := sum(weights.values())) <= settings.commit_mb * MIB:
                 return
             excess = f"{size / MIB:.1f} MiB, and the limit is {settings.commit_mb} MiB"
@@ -135,15 +145,6 @@ class Checkout:
             f"The commit would have {excess}. The largest part is {tops.most_common(1)[0][0]!r}. "
             "List dependencies and generated files in .gitignore first.",
         )
-
-
-def _size(folder: Path, path: str) -> int:
-    # From the folder, as git does: the whole path may be longer than the system allows.
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        return os.lstat(path, dir_fd=descriptor).st_size
-    finally:
-        os.close(descriptor)
 
 
 def _vanished() -> Unavailable:

@@ -24,6 +24,7 @@ _HEAD_BYTES: Final = 8 * KIB
 _TAIL_BYTES: Final = 24 * KIB
 _OUTPUT_BYTES: Final = 64 * MIB
 _SPARE_DISK_BYTES: Final = 128 * MIB
+_UNMEASURED_S: Final = 10
 _COLOURS: Final = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\0")
 
 
@@ -120,7 +121,7 @@ class Commands:
     ) -> str | None:
         """The limit that it passed, if any. bubblewrap holds the pipe open until the end."""
         memory_mb = self._settings.memory_mb
-        began = checked = time.monotonic()
+        began = checked = measured = time.monotonic()
         # Room is left for a command that frees some.
         least_free = min(_SPARE_DISK_BYTES, shutil.disk_usage(files).free // 2)
         for _, data in chunks(pipe):
@@ -132,8 +133,12 @@ class Commands:
                 return f"it timed out after {timeout_s:g} s"
             if output.started and now - checked >= TICK_S:
                 checked = now
-                if holds_more(init, memory_mb * MIB):
+                if over := holds_more(init, memory_mb * MIB):
                     return f"it used more than {memory_mb} MiB of memory"
+                if over is not None:
+                    measured = now
+                elif now - measured > _UNMEASURED_S:
+                    return "the service cannot measure its memory"
                 if shutil.disk_usage(files).free < least_free:
                     return "the disk is nearly full"
         return None

@@ -42,24 +42,21 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     settings: Mapping[str, str] = field(default_factory=dict, repr=False)
     cwd: Path | None = None
+    timeout_s: float = 600
 
     def at(self, folder: Path) -> Self:
         return self.given({"GIT_DIR": str(folder)})
 
     def on(self, files: Path, index: Path) -> Self:
         env = {"GIT_WORK_TREE": str(files), "GIT_INDEX_FILE": str(index)}
-        return replace(self.given(env), cwd=files)
+        return replace(self.given(env), cwd=files, timeout_s=120)
 
     def given(self, env: Mapping[str, str], settings: Mapping[str, str] | None = None) -> Self:
         settings = {**self.settings, **(settings or {})}
         return replace(self, env={**self.env, **env}, settings=settings)
 
     def attempt(
-        self,
-        *arguments: str,
-        timeout_s: float = 300,
-        most_bytes: int = 64 * MIB,
-        under: tuple[str, ...] = (),
+        self, *arguments: str, most_bytes: int = 64 * MIB, under: tuple[str, ...] = ()
     ) -> Ran:
         if (program := shutil.which("git", path=self.search_path)) is None:
             reason = "Projects need git 2.36 or later. Install it, as with `apt install git`."
@@ -70,7 +67,8 @@ class Git:
         for n, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
         env["PATH"] = f"{self.search_path}:{SYSTEM_PATH}"
-        return run([*under, program, *arguments], env, self.cwd or Path("/"), timeout_s, most_bytes)
+        command = [*under, program, *arguments]
+        return run(command, env, self.cwd or Path("/"), self.timeout_s, most_bytes)
 
     def __call__(self, *arguments: str, most_bytes: int = 64 * MIB, what: str = "") -> bytes:
         ran = self.attempt(*arguments, most_bytes=most_bytes)

@@ -51,10 +51,10 @@ def no_isolation(reason: str) -> Conflict:
 
 class Isolation:
     def __init__(
-        self, settings: SandboxSettings, base: Path, private: Iterable[Path], search_path: str
+        self, settings: SandboxSettings, private: Iterable[Path], search_path: str
     ) -> None:
         self._settings = settings
-        self._toolchains = [Path(os.path.normpath(base / each)) for each in settings.toolchains]
+        self._toolchains = [Path(os.path.normpath(each)) for each in settings.toolchains]
         self._private = [*private, Path("/usr/local/etc")]
         self._search_path = search_path
 
@@ -78,7 +78,7 @@ class Isolation:
         ]
 
     def _view(self, root: str, files: Path, network: bool, descriptor: Descriptor) -> list[str]:
-        view = [each for name in ("proc", "dev", "tmp") for each in ("--dir", f"{root}/{name}")]
+        view = ["--dir", f"{root}/proc", "--dir", f"{root}/dev", *self._scratch(f"{root}/tmp")]
         shown = list(self._toolchains)
         for path in (Path("/", name) for name in _SYSTEM):
             if path.is_symlink():
@@ -118,12 +118,11 @@ class Isolation:
             "TERM": "dumb",
             "CI": "true",
         }
-        size = ("--size", str(settings.tmp_mb * MIB))
         return [
             *("--unshare-all", "--unshare-user", "--disable-userns", *["--share-net"] * network),
             *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--new-session"),
             *("--cap-drop", "ALL", "--seccomp", descriptor(forbidden), "--proc", "/proc"),
-            *("--dev", "/dev", *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"),
+            *("--dev", "/dev", *self._scratch("/dev/shm")),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", PROJECT, "--clearenv"),
             *(each for pair in environment.items() for each in ("--setenv", *pair)),
             # Set inside the user namespace, the limit on processes counts only those in it.
@@ -131,6 +130,9 @@ class Isolation:
             *(f"--fsize={settings.file_mb * MIB}", "--core=0", "--"),
             *(shutil.which("bash", path=SYSTEM_PATH) or "/bin/sh", "-c", "--", command),
         ]
+
+    def _scratch(self, path: str) -> list[str]:
+        return ["--perms", "1777", "--size", str(self._settings.tmp_mb * MIB), "--tmpfs", path]
 
 
 def _program(name: str, search_path: str = SYSTEM_PATH) -> str:

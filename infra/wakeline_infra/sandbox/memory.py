@@ -14,12 +14,12 @@ _RESIDENT: Final = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap|VmPTE):\s+(\d+)", r
 _SHARE: Final = re.compile(rb"^(?:Pss_Anon|Pss_Shmem|SwapPss):\s+(\d+)", re.MULTILINE)
 
 
-def holds_more(init: int, most_bytes: int) -> bool:
-    """`init` is the process 1 of a sandbox that has its own /proc by now."""
+def holds_more(init: int, most_bytes: int) -> bool | None:
+    """`init` is the process 1 of a sandbox that has its own /proc by now. None: it is not known."""
     try:
         found = [each for each in Path(f"/proc/{init}/root/proc").iterdir() if each.name.isdigit()]
-    except (FileNotFoundError, ProcessLookupError, PermissionError):
-        return False  # it has just ended
+    except OSError:
+        return None  # it is ending, or the system does not let us look
     resident = dict(map(_resident, found))
     if sum(resident.values()) <= most_bytes:
         return False

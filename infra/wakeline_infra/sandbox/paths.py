@@ -6,15 +6,15 @@ from typing import Final
 from wakeline_schemas.errors import Invalid
 
 PROJECT: Final = "/project"  # where a command finds the files
+PATH_BYTES: Final = 1024
 
 _LINKS: Final = 40
-_PATH_BYTES: Final = 1024
 
 
 def resolve(files: Path, path: str) -> Path:
     """The result has no link in it. It stays so, because no command runs meanwhile."""
-    if "\0" in path or len(path.encode()) > _PATH_BYTES:
-        raise Invalid("invalid_path", f"A path has at most {_PATH_BYTES} bytes, and no NUL.")
+    if "\0" in path or len(path.encode()) > PATH_BYTES:
+        raise Invalid("invalid_path", f"A path has at most {PATH_BYTES} bytes, and no NUL.")
     outside = Invalid(
         "invalid_path", f"{path} leads outside the project. Give a path relative to its root."
     )

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
@@ -127,8 +128,13 @@ class Repository:
         return commit
 
     def discard_mirror(self) -> None:
+        self.discard(self._mirror)
+
+    def discard(self, copy: Path) -> None:
         with self.lock:
-            remove(self._mirror)
+            remove(copy)
+            with suppress(OSError):
+                self.folder.rmdir()  # if that was the last
 
     def _make_mirror(self) -> None:
         attributes = self._mirror / "info" / "attributes"
@@ -163,6 +169,8 @@ class Repository:
 
     def _out_of_reach(self, ran: Ran) -> Unavailable:
         reason = self._home.hide_secrets(ran.error)
+        if "could not read Username" in reason:
+            reason = "It wants other credentials. See sandbox.git_credentials_env."
         return Unavailable(f"The repository's home did not take the request: {reason}")
 
 

@@ -40,6 +40,7 @@ class Sandbox:
         self, repository: Repository, folder: Path, settings: SandboxSettings, commands: Commands
     ) -> None:
         self._repository = repository
+        self._folder = folder
         self._checkout = Checkout(repository, folder, settings)
         self._commands = commands
         # A commit has no room for output, and a command may have made no commit.
@@ -92,6 +93,9 @@ class Sandbox:
             output = f"{output}\n[{ending}]".lstrip()
         checkout.reset(head)
         return Built(head, "passed" if ok else "failed", output[-_BUILD_CHARACTERS:])
+
+    def discard(self) -> None:
+        self._repository.discard(self._folder)
 
     def _done_before(self, branch: Branch, head: str, key: str) -> Done | None:
         commit, ok = self._repository.made_by(branch, head, key) or (None, False)

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Final, TypeVar
 from weakref import WeakValueDictionary
 
@@ -21,7 +22,7 @@ from wakeline_infra.sandbox.git import Git
 from wakeline_infra.sandbox.homes import Folder, Home, Server
 from wakeline_infra.sandbox.isolation import Isolation
 from wakeline_infra.sandbox.port import Action, Branch, Built, Changed, Done, File, Overview
-from wakeline_infra.sandbox.programs import SYSTEM_PATH, remove
+from wakeline_infra.sandbox.programs import SYSTEM_PATH
 from wakeline_infra.sandbox.repository import MAIN, MIRROR, Repository
 from wakeline_infra.sandbox.sandbox import Sandbox
 from wakeline_infra.sandbox.templates import templates_of
@@ -53,7 +54,7 @@ class LocalSandboxes:
         self._root = data / "sandboxes"
         search_path = environ.get("PATH", SYSTEM_PATH)
         self._git = Git(search_path)
-        private = [data, config.folder, Path.cwd(), Path(environ.get("HOME", data))]
+        self._private = private = [data, config.folder, Path(environ.get("HOME", data))]
         self._home: Home
         if is_server(settings):
             self._home = Server(settings, environ)
@@ -62,7 +63,8 @@ class LocalSandboxes:
                 homes := config.folder / (settings.repositories or data / "repositories")
             )
             self._home = Folder(homes, self._git)
-        self._commands = Commands(settings, Isolation(settings, self._base, private, search_path))
+        isolation = Isolation(settings, [*private, Path.cwd()], search_path)
+        self._commands = Commands(settings, isolation)
         # Two pools, so that reading waits for no command.
         self._actors = ThreadPoolExecutor(settings.concurrent_calls, "sandbox")
         self._readers = ThreadPoolExecutor(_READERS, "repository")
@@ -76,8 +78,9 @@ class LocalSandboxes:
 
         def create(opened: Repository) -> None:
             folder = (self._base / self._templates[template].folder).resolve()
-            if not folder.is_dir() or self._base.resolve().is_relative_to(folder):
-                reason = "is missing, or holds the configuration"
+            private = (each.resolve() for each in self._private)
+            if not folder.is_dir() or any(each.is_relative_to(folder) for each in private):
+                reason = "is missing, or holds the service's configuration or data"
                 raise Conflict("unusable_template", f"The folder of {template!r} {reason}.")
             opened.create(folder, f"Begin from the template {template}")
 
@@ -126,11 +129,23 @@ class LocalSandboxes:
     async def bundle(self, repository: str) -> bytes:
         return await self._read(repository, history.bundle)
 
+    async def try_out(self) -> None:
+        """Raises what a project or a command would be refused with, for want of a program."""
+
+        def work() -> None:
+            self._git("version")
+            with TemporaryDirectory(dir=self._data) as folder:
+                (files := Path(folder) / "files").mkdir()
+                self._commands.run(files, "true", False, None)
+
+        await in_thread(self._actors, threading.Event(), work)
+
     async def remove_idle(self) -> None:
         """Until it is cancelled. It goes by the disk, where an earlier process's sandboxes are."""
         while True:
             await asyncio.sleep(min(_SWEEP_S, self._settings.idle_timeout))
-            for folder in await asyncio.to_thread(lambda: list(self._root.glob("*/*"))):
+            known = {self._root / of / names.folder_of(name) for of, name in self._places}
+            for folder in await asyncio.to_thread(known.union, self._root.glob("*/*")):
                 try:
                     await self._remove_if_idle(folder)
                 except (WakelineError, OSError) as error:
@@ -143,7 +158,7 @@ class LocalSandboxes:
             await asyncio.to_thread(threads.shutdown)
 
     async def _remove_if_idle(self, folder: Path) -> None:
-        used = (await asyncio.to_thread(folder.stat)).st_mtime
+        used = await asyncio.to_thread(lambda: folder.stat().st_mtime if folder.exists() else 0)
         repository = folder.parent.name
         busy = any(of == repository for of, _ in self._calls.values())
         if busy or time.time() - used < self._settings.idle_timeout:
@@ -154,8 +169,7 @@ class LocalSandboxes:
             await self._discard(repository, names.branch_of(folder.name))
 
     async def _discard(self, repository: str, branch: str) -> None:
-        folder = self._root / repository / names.folder_of(branch)
-        await self._in_turn(repository, branch, self._readers, lambda _: remove(folder), last=True)
+        await self._in_turn(repository, branch, self._readers, Sandbox.discard, last=True)
 
     async def _act(self, branch: Branch, work: Callable[[Sandbox, TemplateSettings], T]) -> T:
         template = self._templates.get(branch.template, _NO_TEMPLATE)
