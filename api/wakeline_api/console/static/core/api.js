@@ -1,0 +1,49 @@
+// Requests to the public HTTP API.
+
+import { withQuery } from "./address.js";
+import { credentials } from "./session.js";
+
+export class Problem extends Error {
+  constructor(status, code, detail) {
+    super(detail);
+    this.status = status;
+    this.code = code;
+  }
+
+  /** Whether the same request may succeed later. */
+  get passing() {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
+}
+
+/** Gives the response, or throws a `Problem`. A body that is not text is sent as JSON. */
+export async function request(method, path, { query, body, signal, as } = {}) {
+  const response = await fetch(withQuery(`v1/${path}`, query), {
+    method,
+    signal,
+    headers: credentials(as),
+    body: typeof body === "object" ? JSON.stringify(body) : body,
+    cache: "no-store",
+  }).catch(() => {
+    throw new Problem(0, "unreachable", "The service does not answer.");
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && !as) dispatchEvent(new Event("unauthorized"));
+  // A proxy's error is not a problem document.
+  const { code, detail } = await response.json().catch(() => ({}));
+  throw new Problem(response.status, code, detail ?? `The service answered ${response.status}.`);
+}
+
+export const get = async (path, query) => (await request("GET", path, { query })).json();
+
+export const getText = async (path, query) => (await request("GET", path, { query })).text();
+
+export const getBlob = async (path, query) => (await request("GET", path, { query })).blob();
+
+export const post = async (path, body) => (await request("POST", path, { body })).json();
+
+/** Chosen here, so that a request whose answer was lost can be repeated. */
+export function newId(prefix) {
+  const bytes = [...crypto.getRandomValues(new Uint8Array(8))];
+  return `${prefix}_${bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+}
