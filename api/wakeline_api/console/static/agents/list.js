@@ -17,19 +17,17 @@ export const standing = (agent) => [
   isFailing(agent) && h("span", { title: agent.last_error.message }, " ", badge("failed", agent.last_error.code)),
 ];
 
-export const agentTable = (agents) =>
-  table(
-    [
-      ["Agent", (agent) => agentLink(agent.id)],
-      ["Status", standing],
-      ["Type", (agent) => agent.type, "minor"],
-      ["Owner", (agent) => agent.owner, "minor"],
-      ["Events", (agent) => number(agent.seq), "number minor"],
-      ["Tokens", (agent) => number(tokens(agent.usage)), "number minor"],
-      ["Active", (agent) => when(agent.updated_at), "number minor"],
-    ],
-    agents,
-  );
+const COLUMNS = [
+  ["Agent", (agent) => agentLink(agent.id), "wide"],
+  ["Status", standing, "wide"],
+  ["Type", (agent) => agent.type, "minor"],
+  ["Owner", (agent) => agent.owner, "minor"],
+  ["Events", (agent) => number(agent.seq), "number minor"],
+  ["Tokens", (agent) => number(tokens(agent.usage)), "number minor"],
+  ["Active", (agent) => when(agent.updated_at), "number minor"],
+];
+
+export const agentTable = (agents) => h("div.aligned", {}, table(COLUMNS, agents));
 
 async function find({ status, type, owner, parent, forked_from, cursor }) {
   // The API has no such status, so failing agents are picked out here.

@@ -1,7 +1,7 @@
 // An agent's server-sent events. `EventSource` cannot send a key in a header, so this uses fetch.
 
 import { path } from "./address.js";
-import { request } from "./api.js";
+import { parse, request } from "./api.js";
 
 // The server sends a comment every 15 seconds, so a longer silence is a dead connection.
 const SILENCE_MS = 40_000;
@@ -30,7 +30,7 @@ export async function* frames(agent, after, signal) {
       silence = setTimeout(end, SILENCE_MS);
       const lines = (rest + value).split("\n");
       rest = lines.pop();
-      for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+      for (const line of lines) if (line.startsWith("data:")) yield parse(line.slice(5));
     }
   } finally {
     clearTimeout(silence);

@@ -1,11 +1,11 @@
 // The request that one iteration sent to its model.
 
-import { branchingButtons } from "../trajectory/branching.js";
 import { agentHref, changed } from "../core/address.js";
-import { getText } from "../core/api.js";
+import { getText, parse } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, json, number, oneLine, size } from "../core/format.js";
 import { seek } from "../core/history.js";
+import { branchingButtons } from "../trajectory/branching.js";
 import { badge, card, empty, notFound, notice, scrolling } from "../ui/blocks.js";
 import { button, save, tabs } from "../ui/controls.js";
 import { clipped, code, disclosure, plain } from "../ui/text.js";
@@ -63,7 +63,7 @@ export async function promptView(watch, { at: wanted, head, look = "readable", u
     if (error.code !== "prompt_not_found") throw error;
   });
   if (!answer) return empty("prompt", "No prompt yet", "Each request to the model can be read here, once there is one.");
-  const [{ at, request, verified }, raw] = [JSON.parse(answer), requestIn(answer)];
+  const [{ at, request, verified }, raw] = [parse(answer), requestIn(answer)];
   const near = (from) => seek(watch.id, ["IterationStart"], { head, ...from });
   const [before, after] = await Promise.all([near({ before: at }), near({ after: at })]);
   const step = (label, icon, to) => button(label, to && changed({ at: to.seq, until: null }), { icon, bare: true });

@@ -3,8 +3,8 @@
 import { fill, h } from "../core/dom.js";
 import { themeButton } from "./theme.js";
 
-export const brand = () =>
-  h("a.brand", { href: "./#/" }, h("img", { src: "console/icon.svg", alt: "" }), h("span", {}, "Wakeline"));
+const brand = () =>
+  h("a.brand", { href: "./#/", "aria-label": "Wakeline" }, h("img", { src: "console/icon.svg", alt: "" }), h("span", {}, "Wakeline"));
 
 /** Returns the main area. */
 export function frame(navigation, ...footer) {

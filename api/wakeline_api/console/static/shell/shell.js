@@ -6,12 +6,13 @@
 import { go, here, href } from "../core/address.js";
 import { fill, h, keepingFocus } from "../core/dom.js";
 import { keepSession, session } from "../core/session.js";
-import { failure, notFound } from "../ui/blocks.js";
+import { failure, notFound, refreshTimes } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { icon } from "../ui/icons.js";
 import { frame } from "./frame.js";
 import { signIn } from "./signin.js";
 
+const TIMES_EVERY_MS = 30_000;
 const SECTIONS = [
   ["", "Overview", "pulse"],
   ["agents", "Agents", "agent"],
@@ -19,9 +20,17 @@ const SECTIONS = [
   ["usage", "Usage", "chart"],
 ];
 
+function partsOf(base) {
+  try {
+    return base.split("/").map(decodeURIComponent);
+  } catch {
+    throw notFound();
+  }
+}
+
 async function draw(routes, signal) {
   const { base, query } = here();
-  const parts = base.split("/").map(decodeURIComponent);
+  const parts = partsOf(base);
   for (const [pattern, view] of routes) {
     const [names, given] = [pattern.split("/"), { query, signal }];
     const fits = (name, at) => (name[0] === ":" ? (given[name.slice(1)] = parts[at]) : name === parts[at]);
@@ -79,5 +88,6 @@ export function startShell(routes) {
     leave();
     if (!main.querySelector(".signin") || main.ariaBusy) show(signIn());
   });
+  setInterval(refreshTimes, TIMES_EVERY_MS);
   arrive();
 }

@@ -17,7 +17,7 @@ function stroke(family, [x1, y1], [x2, y2]) {
 }
 
 const leaving = (family, from, to) =>
-  svg("path", { d: `M${from} ${MIDDLE}H${to}`, "data-family": family, class: "leaving" });
+  svg("path", { d: `M${from} ${MIDDLE}H${to}`, "data-family": family });
 
 const dot = (family, x, r) => svg("circle", { cx: x, cy: MIDDLE, r, "data-family": family });
 

@@ -24,7 +24,11 @@ export const statusBadge = ({ status, waiting_for }) =>
 
 export const agentLink = (id, tab, query) => h("a.id", { href: agentHref(id, tab, query) }, id);
 
-export const when = (at) => h("time", { datetime: at, title: new Date(at).toString() }, ago(at));
+export const when = (at) => h("time.ago", { datetime: at, title: new Date(at).toString() }, ago(at));
+
+export function refreshTimes() {
+  for (const node of document.querySelectorAll("time.ago")) node.textContent = ago(node.dateTime);
+}
 
 export const empty = (name, title, text, action) =>
   h("div.empty", {}, icon(name), h("h2", {}, title), h("p", {}, text), action);
@@ -35,6 +39,7 @@ export const notice = (tone, ...content) =>
 export const notFound = () => new Problem(404, "not_found", "The console has no such page.");
 
 export function failure(error) {
+  if (!(error instanceof Problem)) reportError(error);
   const title = error.status === 404 ? "Not found" : "This could not be loaded";
   const node = empty("alert", title, error.message, button("Try again", () => go()));
   node.role = "alert";

@@ -9,8 +9,6 @@ const MOST_SHOWN_BYTES = 2 ** 20;
 
 async function file(address, name, sizeBytes) {
   const parts = name.split("/");
-  // A browser would resolve these, and ask for something else.
-  if (parts.some((part) => part === "." || part === "..")) throw new Error("That is not a file's path.");
   const read = () => getBlob(`${address}/files/${parts.map(encodeURIComponent).join("/")}`);
   const download = button("Download the file", async () => save(parts.at(-1), await read()), { icon: "download", bare: true });
   const text = sizeBytes > MOST_SHOWN_BYTES ? null : await (await read()).text();
