@@ -52,6 +52,20 @@ async def test_any_event_is_reached_without_reading_those_between(console, drive
     assert await console.page.locator(".row").count() < 30
 
 
+async def test_a_list_taller_than_a_browser_allows_still_reaches_every_row(console):
+    await console.open(f"agents/{AGENT}/trajectory")
+    await console.page.evaluate("""async () => {
+        const { windowedRows } = await import("/console/trajectory/rows.js");
+        const nothing = () => {};
+        window.rows = windowedRows({ content: String, onview: nothing, onselect: nothing });
+        document.querySelector(".events").replaceWith(rows.node);
+        rows.redraw(5_000_000);
+    }""")
+    for seq in (1, 1_234_567, 5_000_000):
+        await console.page.evaluate("seq => rows.select(seq)", seq)
+        await expect(console.row(seq)).to_be_in_viewport(ratio=0.9)
+
+
 async def test_reading_back_through_a_chat_keeps_a_window_of_it(console):
     await console.open(f"agents/{AGENT}/chat")
     links, seen = console.link("Show in the trajectory"), []

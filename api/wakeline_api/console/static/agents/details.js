@@ -8,13 +8,14 @@ import { agentLink, card, facts, notice, scrolling, table, tile, when } from "..
 import { button, field, select } from "../ui/controls.js";
 import { dialog } from "../ui/dialog.js";
 import { code } from "../ui/text.js";
+import { isFailing } from "./list.js";
 
 function about(agent) {
   const { usage, last_error: error, workspace, project } = agent;
   const limits = Object.entries(agent.budget).filter(([, limit]) => limit !== null);
   const link = (label, base) => label && h("a", { href: href(base) }, label);
   return [
-    error && notice("bad", h("b", {}, error.code), " ", error.message),
+    isFailing(agent) && notice("bad", h("b", {}, error.code), " ", error.message),
     h(
       "div.tiles",
       {},

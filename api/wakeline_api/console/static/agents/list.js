@@ -10,7 +10,10 @@ const PAGE = 50;
 const MOST_REQUESTS = 5; // a filtered page may be empty, and still have a next
 const STATUSES = ["running", "waiting", "failing", "idle", "stopped"];
 
-export const isFailing = (agent) => agent.last_error !== null;
+// A turn that someone cancelled leaves an error too.
+const CANCELLED = ["stopped", "reverted", "superseded"];
+
+export const isFailing = ({ last_error: error }) => error !== null && !CANCELLED.includes(error.code);
 
 export const standing = (agent) => [
   statusBadge(agent),

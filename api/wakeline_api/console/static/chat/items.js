@@ -51,7 +51,8 @@ function footer(item, { agent }, ...actions) {
 }
 
 function report({ project, commit, file_count, build }) {
-  const text = `${project} at ${shortCommit(commit)}, ${count(file_count, "file")} changed `;
+  const changed = file_count === null ? "" : `, ${count(file_count, "file")} changed`;
+  const text = `${project} at ${shortCommit(commit)}${changed} `;
   return h("p.muted", {}, text, badge(build, `build ${build.replace("_", " ")}`));
 }
 

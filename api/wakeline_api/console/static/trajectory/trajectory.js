@@ -41,27 +41,33 @@ async function readBranches(watch, head, shape) {
   return { names: heads.items.map(({ name }) => name), isPartial: Boolean(heads.next || forks.next) };
 }
 
-function toolbar(watch, head, heads, onpick) {
-  const names = [...new Set([...heads.names, head])].map((name) => [name, name]);
+function headChoice(watch, head, { names, isPartial }) {
+  const options = [...new Set([...names, head])].map((name) => [name, name]);
   const onchange = ({ target }) => go(agentHref(watch.id, "trajectory", { head: target.value }));
+  return [
+    select("head", options, head, { "aria-label": "Head", onchange }),
+    isPartial && h("span.muted", {}, `Showing the newest ${FORKS} forks and compactions.`),
+  ];
+}
+
+function positionForm(onpick) {
   const position = input("seq", { type: "number", min: 1, placeholder: "Go to event", "aria-label": "Go to event" });
   function onsubmit(event) {
     event.preventDefault();
     if (position.value) onpick(Number(position.value));
   }
-  const key = ([family, label]) => h("span", { "data-family": family }, label);
-  return [
-    select("head", names, head, { "aria-label": "Head", onchange }),
-    h("form", { onsubmit }, position),
-    heads.isPartial && h("span.muted", {}, `The map has the newest ${FORKS} forks and compactions.`),
-    h("div.legend", {}, Object.entries(LEGEND).map(key)),
-  ];
+  return h("form", { onsubmit }, position);
 }
+
+const legend = () =>
+  h("div.legend", {}, Object.entries(LEGEND).map(([family, label]) => h("span", { "data-family": family }, label)));
 
 export async function trajectory(watch, { head = "main", seq }) {
   const shape = new Shape();
   const pages = new EventPages(watch, head, shape.learn);
-  const heads = await readBranches(watch, head, shape);
+  const heads = h("div.toolbar");
+  const showHeads = showing(heads, (known) => headChoice(watch, head, known));
+  showHeads(await readBranches(watch, head, shape));
   let [inView, selected] = [[1, 0], null];
 
   const inspector = h("aside.inspector", { "aria-label": "Event" });
@@ -124,9 +130,14 @@ export async function trajectory(watch, { head = "main", seq }) {
     shape.last = agent.seq;
     readEnd().then(draw, draw); // a row that is missing is asked for again, and then says why
   });
-  poll(watch.signal, EVERY_MS, () => readBranches(watch, head, shape).then(readEnd).then(draw));
+  poll(watch.signal, EVERY_MS, async () => {
+    const extent = () => JSON.stringify([shape.last, shape.starts.size, shape.forks, failedAt]);
+    const before = extent();
+    showHeads(await readBranches(watch, head, shape));
+    await readEnd();
+    if (extent() !== before) draw();
+  });
 
-  const [choice, position, ...rest] = toolbar(watch, head, heads, rows.select);
-  const graph = h("div.graph", {}, h("div.toolbar", {}, choice, position, total, rest), map.node, rows.node);
-  return h("div.trajectory", {}, graph, inspector);
+  const toolbar = h("div.toolbar", {}, heads, positionForm(rows.select), total, legend());
+  return h("div.trajectory", {}, h("div.graph", {}, toolbar, map.node, rows.node), inspector);
 }

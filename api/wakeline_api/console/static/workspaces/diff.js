@@ -44,7 +44,7 @@ export async function diff(address, { from, to }) {
   const commits = h(
     "form.filters",
     { onsubmit: compare },
-    field("From commit", input("from", { value: from, placeholder: "The first" })),
+    field("From commit", input("from", { value: from, placeholder: "The template's" })),
     field("To commit", input("to", { value: to, placeholder: "The latest" })),
     h("button.button", {}, "Compare"),
   );
