@@ -265,16 +265,25 @@ class CreditsOwed(BaseEvent, frozen=True):
 
 
 class CreditsSent(BaseEvent, frozen=True):
-    """0 tells the child that there are none for now, and None that it needs none."""
+    """0 tells the child that there are none for now, and None that it needs none.
+
+    `back`: they go to the parent, since no final notice is coming to carry them.
+    """
 
     to: str
     credits: float | None
+    back: bool = False
 
 
 class CreditsAdded(BaseEvent, frozen=True):
-    """What the parent sent."""
+    """What the parent sent, or what `child` gave back.
+
+    With `position`, they are those of the final notice there, which a stop keeps from coming in.
+    """
 
     credits: float | None
+    child: str | None = None
+    position: int = 0
 
 
 # Schedules.

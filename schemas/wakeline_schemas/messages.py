@@ -107,7 +107,10 @@ class CreditsAsked(Received, frozen=True):
 
 
 class CreditsGiven(Received, frozen=True):
+    """By the parent, or back by `child`."""
+
     credits: float | None
+    child: str | None = None
 
 
 class CompactionAsked(Received, frozen=True):

@@ -80,6 +80,7 @@ class Ledger(Struct):
     metered: bool = False  # the parent has a budget of credits
     borrowed: float = 0.0
     lent: float = 0.0
+    settled_to: int = 0  # an inbox position: the credits of final notices up to here are counted
     plea: Literal["sent", "refused"] | None = None
     starved: dict[str, Plea] = {}  # the children that were not sent any yet
 

@@ -1,6 +1,7 @@
 """Takes the tool calls of one iteration to their results, side by side."""
 
 import asyncio
+import logging
 from contextlib import suppress
 
 from wakeline_consumers.agent.attention import Interrupted
@@ -20,6 +21,8 @@ from wakeline_schemas.errors import Erased, Refused
 from wakeline_schemas.projections.control import open_calls
 from wakeline_schemas.state import Iteration, OpenCall, Turn
 from wakeline_schemas.values import Outcome
+
+log = logging.getLogger(__name__)
 
 _Ended = list[ev.Event]
 
@@ -117,14 +120,24 @@ class Calls:
         if isinstance(offer.tool, ClientTool):
             journal.append(ev.ToolResultAwaited(call.call, offer.result_timeout))
         elif isinstance(offer.tool, BuiltIn):
-            try:
-                told = await BuiltIns(self._context, iteration, self._room(iteration)).run(call)
-            except Erased:
-                raise
-            except Refused as error:
-                return journal.append(ev.ToolExecutionEnd(call.call, "error", str(error)))
-            journal.append(ev.ToolExecutionEnd(call.call, "ok", told))
+            journal.append(await self._run_built_in(iteration, call))
         return None
+
+    async def _run_built_in(self, iteration: Iteration, call: ev.ToolCall) -> ev.ToolExecutionEnd:
+        context, seq = self._context, self._context.control.seq
+        try:
+            told = await BuiltIns(context, iteration, self._room(iteration)).run(call)
+        except Erased:
+            raise
+        except Refused as error:
+            return ev.ToolExecutionEnd(call.call, "error", str(error))
+        except Exception:
+            if context.control.seq != seq:  # half of what it does must not be stored
+                raise
+            log.exception("The built-in tool %s failed.", call.name)
+            metrics.CRASHES.labels("run").inc()
+            return decide.broken(call)
+        return ev.ToolExecutionEnd(call.call, "ok", told)
 
     async def _run_alone(self, iteration: Iteration, open: OpenCall, offers: Offers) -> None:
         """The usual case, which needs no task."""

@@ -36,19 +36,30 @@ class Controls:
                     await journal.commit()
         if inbox.interjected:
             journal.append(*call_decisions.superseded(open_calls(self._control)))
-        self.feed_children()
+        self.move_credits()
 
     async def stop_for_erasure(self) -> None:
         await self._calls.cancel()
         await self._turns.stop(self._context.inbox.read_to + 1, None, is_held=False)
 
-    def feed_children(self) -> None:
-        """Send starved children credits, or ask the parent for some to send."""
+    def move_credits(self) -> None:
+        """Send starved children credits, or ask the parent for some. Give back what is spare."""
         context, control = self._context, self._control
         for child in list(control.ledger.starved):
             limits = control, context.budget, context.configuration.budget
             if event := budgets.relief(*limits, child) or budgets.plea(*limits):
                 self._journal.append(event)
+        if control.ledger.metered and (parent := context.record.parent) is not None:
+            self._repay(parent)
+
+    def _repay(self, parent: str) -> None:
+        append, control = self._journal.append, self._control
+        if control.stopped_at is not None:
+            for position, (child, credits) in self._context.inbox.refunds.items():
+                if position > control.ledger.settled_to:
+                    append(ev.CreditsAdded(credits, child, position))
+        if (event := budgets.repayment(control, parent)) is not None:
+            append(event)
 
     async def _revert(self, position: int, to: int) -> None:
         await self._calls.cancel()
@@ -73,7 +84,7 @@ class Controls:
                 append(ev.ConfigChanged(changes=event.changes))
                 self._context.configure()
             case msg.CreditsGiven():
-                append(ev.CreditsAdded(event.credits))
+                append(ev.CreditsAdded(event.credits, event.child))
                 self._answer_pleas(*control.ledger.starved)
             case msg.CreditsAsked():
                 append(ev.CreditsOwed(event.child, event.debt, position))
@@ -81,7 +92,7 @@ class Controls:
 
     def _answer_pleas(self, *children: str) -> None:
         """A child is told that there is nothing only once this agent's parent has said so too."""
-        self.feed_children()
+        self.move_credits()
         if (ledger := self._control.ledger).plea != "sent":
             self._journal.append(
                 *(ev.CreditsSent(to, 0) for to in children if to in ledger.starved)

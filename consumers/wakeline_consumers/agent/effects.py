@@ -101,7 +101,9 @@ class Effects:
             case ev.CreditsRequested():
                 self._post(parent, msg.CreditsAsked(id, own, event.debt))
             case ev.CreditsSent():
-                self._post(event.to, msg.CreditsGiven(id, event.credits))
+                self._post(
+                    event.to, msg.CreditsGiven(id, event.credits, own if event.back else None)
+                )
             case ev.AgentStopped() | ev.Revert():
                 stop = msg.StopReceived(id, own)
                 await self._post_to_children(stop, event.to if isinstance(event, ev.Revert) else 0)
@@ -183,6 +185,8 @@ class Effects:
             if (record := await platform.directory.read(to)) is None or record.erased:
                 raise Erased
             history = platform.history(to, record)
+            if record.parent is None:  # a fork that cannot begin any more could not answer either
+                await begin_fork(platform, history)
             letters = [
                 await fitted(platform, history, each) if type(each) is msg.MessageReceived else each
                 for each in events
@@ -190,7 +194,9 @@ class Effects:
             await platform.patience.call(platform.post.deliver, to, letters)
         except Erased:
             for each in events:  # a request gets its final notice even so
-                if isinstance(each, msg.MessageReceived) and each.kind == "request":
+                if not isinstance(each, msg.MessageReceived) or each.kind != "request":
+                    continue
+                if not await platform.receipts.reached(to, each.message_id):
                     self._post(self._key.agent, _bounce(to.agent, each))
 
 

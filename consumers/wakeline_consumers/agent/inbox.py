@@ -27,6 +27,7 @@ class Inbox:
         self._interjections: deque[int] = deque()  # the held ones that users wrote
         self._interruptions: deque[int] = deque()  # the held stops and reverts
         self._results: set[str] = set()  # the keys of the calls whose results are held
+        self.refunds: dict[int, tuple[str, float]] = {}  # in children's held final notices
         self.read_to = progress.cursor
         self.last_stop_ender = 0  # the position of the last message that would end a stop
         self.last_stop_ender_mode: Mode = "interject"
@@ -95,6 +96,7 @@ class Inbox:
         assert event is not None
         self.characters -= characters_of(event)
         self._taken[lane], self.moved = position, True
+        self.refunds.pop(position, None)
         if isinstance(event, msg.ResultReceived):
             self._results.discard(event.key)
         for positions in (self._interjections, self._interruptions):
@@ -111,6 +113,8 @@ class Inbox:
         if isinstance(event, msg.MessageReceived):
             if event.cancels_approvals:
                 self._interjections.append(position)
+            if event.kind == "final" and event.sender and event.grant and event.grant.credits:
+                self.refunds[position] = event.sender, event.grant.credits
             if event.ends_a_stop:
                 self.last_stop_ender, self.last_stop_ender_mode = position, event.mode
         elif isinstance(event, msg.StopReceived | msg.RevertReceived):

@@ -82,7 +82,7 @@ class Journal:
         if self._effects is not None:
             await self.effects_sent()
         waited, self._waiting = self._waiting, rows_of(agent.key.agent, self._control)
-        if added := self._waiting - waited:
+        if added := sorted(self._waiting - waited):
             await asyncio.gather(*(platform.waiting.add(agent.key, r, head.seq + 1) for r in added))
 
         stored = self._take_commit()
@@ -100,7 +100,7 @@ class Journal:
         self._live.committed(agent.key, entry, causes and has_outcome(stored))
         if causes:
             self._effects = asyncio.create_task(Effects(platform, agent).send(stored))
-        if ended := waited - self._waiting:
+        if ended := sorted(waited - self._waiting):
             await asyncio.gather(*(platform.waiting.remove(agent.key, row) for row in ended))
 
     async def effects_sent(self) -> None:

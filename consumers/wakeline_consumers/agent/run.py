@@ -29,17 +29,8 @@ class Run:
     async def run(self) -> RunEnd:
         context, journal = self.context, self.context.journal
         try:
-            await self._calls.take_over()
-            while True:
-                await context.inbox.read()
-                await self._controls.obey()
-                if context.inbox.sealed:
-                    await self._controls.stop_for_erasure()
-                    end = RunEnd.ERASED
-                    break
-                if not await self._step_unless_erased():
-                    end = RunEnd.SUSPENDED if self._requests.suspended else RunEnd.RESTING
-                    break
+            if (end := await self._work_unless_erased()) is RunEnd.ERASED:
+                await self._controls.stop_for_erasure()
             await journal.commit()
             await journal.effects_sent()
         finally:
@@ -48,20 +39,30 @@ class Run:
             journal.abandon()
         return end
 
-    async def _step_unless_erased(self) -> bool:
+    async def _work_unless_erased(self) -> RunEnd:
         try:
-            return await self._step()
+            return await self._work()
         except Erased:  # what it inherits may be blanked first, and it still owes final notices
             await self.context.inbox.read()
             if not self.context.inbox.sealed:
                 raise
-            return True
+            return RunEnd.ERASED
+
+    async def _work(self) -> RunEnd:
+        await self._calls.take_over()
+        while True:
+            await self.context.inbox.read()
+            await self._controls.obey()
+            if self.context.inbox.sealed:
+                return RunEnd.ERASED
+            if not await self._step():
+                return RunEnd.SUSPENDED if self._requests.suspended else RunEnd.RESTING
 
     async def _step(self) -> bool:
         """A boundary, a request and its calls, as far as they go. False: there is nothing to do."""
         if (turn := self.context.control.turn) is None or turn.iteration is None:
             turn = await self._turns.cross()
-            self._controls.feed_children()  # a child that finished has given credits back
+            self._controls.move_credits()  # a child that finished has given credits back
             if turn is None:
                 return self._turns.has_more()
             if not await self._requests.make(turn):

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Final
 
 from wakeline_consumers.agent.catalog import Catalog
+from wakeline_consumers.fleet.deeds import Deeds
 from wakeline_consumers.fleet.hand_over import hand_over
 from wakeline_consumers.fleet.host import Host
 from wakeline_consumers.fleet.reconciler import Reconciler
@@ -27,7 +28,8 @@ class Fleet:
     def __init__(self, platform: Platform, catalog: Catalog) -> None:
         self._platform = platform
         self._live = LivePublisher(platform.bus, platform.sources)
-        self._host = Host(platform, Runner(platform, self._live, catalog))
+        self._deeds = Deeds(platform)
+        self._host = Host(platform, Runner(platform, self._live, catalog, self._deeds))
         self._reconcilers: dict[int, asyncio.Task[None]] = {}  # one for each shard that it owns
         self._sweeps: dict[asyncio.Task[None], Reconciler] = {}
         self._hand_overs: set[asyncio.Task[None]] = set()
@@ -47,6 +49,7 @@ class Fleet:
 
     async def assigned(self, shards: Collection[int]) -> None:
         for shard in set(shards) - self._reconcilers.keys():
+            self._deeds.sign(shard)
             reconciler = Reconciler(self._platform, self._host, shard)
             task = self._reconcilers[shard] = asyncio.create_task(reconciler.run())
             self._sweeps[task] = reconciler
@@ -57,6 +60,7 @@ class Fleet:
         for shard in set(shards) & self._reconcilers.keys():
             self._reconcilers.pop(shard).cancel()
         metrics.SHARDS.set(len(self._reconcilers))
+        self._deeds.give_up(shards)
         first_beats = []
         for stay in self._host.release(set(shards)):
             first_beats.append(announced := asyncio.Event())

@@ -13,7 +13,7 @@ from wakeline_infra import metrics
 from wakeline_infra.bus.port import Record
 from wakeline_infra.control.post import Delivery, Letter, id_conflict
 from wakeline_infra.control.sending import compose
-from wakeline_infra.control.types import require_type
+from wakeline_infra.control.types import require_spawnable
 from wakeline_infra.platform import Platform
 from wakeline_schemas import limits
 from wakeline_schemas.agents import AgentRecord
@@ -88,7 +88,7 @@ class Ingest:
         if body.agent_type is None:
             detail = f"There is no agent `{key.agent}`, and the record has no `agent_type`."
             raise NotFound("agent_not_found", detail)
-        require_type(self._platform.settings, body.agent_type)
+        require_spawnable(self._platform.settings, body.agent_type)
         now_us = self._platform.sources.now_us()
         new = AgentRecord(body.agent_type, body.owner, body.metadata or {}, now_us)
         return await self._platform.directory.create(key, new)

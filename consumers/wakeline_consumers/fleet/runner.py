@@ -9,6 +9,7 @@ from wakeline_consumers.agent.context import Context
 from wakeline_consumers.agent.decisions.turns import next_timer_ms
 from wakeline_consumers.agent.effects import resend_effects
 from wakeline_consumers.agent.run import Run, RunEnd
+from wakeline_consumers.fleet.deeds import Deeds
 from wakeline_consumers.fleet.heartbeats import Heartbeats
 from wakeline_consumers.fleet.stay import NOW, Stay
 from wakeline_infra import logs, metrics
@@ -27,7 +28,10 @@ Looked = tuple[RunEnd | None, int | None]  # how a run ended, and when to look a
 
 
 class Runner:
-    def __init__(self, platform: Platform, live: LivePublisher, catalog: Catalog) -> None:
+    def __init__(
+        self, platform: Platform, live: LivePublisher, catalog: Catalog, deeds: Deeds
+    ) -> None:
+        self._deeds = deeds
         self._platform = platform
         self._live = live
         self._catalog = catalog
@@ -67,6 +71,8 @@ class Runner:
                 held_until_ms = await self._heartbeats.held_until_ms(key)
                 if held_until_ms > platform.sources.now_ms():
                     return None, held_until_ms
+                if doubt_s := await self._deeds.doubt_s(platform.alarms.shard_of(key)):
+                    return None, platform.sources.now_ms() + round(doubt_s * 1000)
             await resend_effects(platform, agent)
             agent.cold = False
         if stay.leaving:

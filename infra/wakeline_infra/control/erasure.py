@@ -11,6 +11,7 @@ from typing import Final
 from wakeline_infra.control.ties import Ties
 from wakeline_infra.platform import Platform
 from wakeline_infra.trajectory.log import INBOX
+from wakeline_schemas.agents import AgentRecord
 from wakeline_schemas.errors import Conflict, Damaged, Erased
 from wakeline_schemas.messages import Received
 from wakeline_schemas.values import AgentKey
@@ -39,7 +40,7 @@ async def _reach(platform: Platform, root: AgentKey, cascade: bool) -> dict[Agen
             record = await platform.directory.read(fork := AgentKey(key.tenant, tied.fork))
             if record is None and tied.recent:
                 raise Conflict("has_forks", f"The fork `{tied.fork}` is being made. Try again.")
-            if record and record.fork and record.fork.source == key.agent and not record.erased:
+            if record is not None and _depends_on(record, key):
                 forks.append(fork)
                 if cascade and fork not in members:
                     members.append(fork)
@@ -48,6 +49,20 @@ async def _reach(platform: Platform, root: AgentKey, cascade: bool) -> dict[Agen
         detail = f"Forks depend on this history: {named}. Erase them first, or pass `cascade=true`."
         raise Conflict("has_forks", detail)
     return reached
+
+
+def _depends_on(record: AgentRecord, source: AgentKey) -> bool:
+    return record.fork is not None and record.fork.source == source.agent and not record.erased
+
+
+async def _take_forks_along(platform: Platform, key: AgentKey, record: AgentRecord) -> None:
+    """Those that the request could not see. One that is not there yet finds its id taken."""
+    directory = platform.directory
+    taken = AgentRecord(record.type, None, {}, platform.sources.now_us(), erased=True)
+    for tied in await Ties(platform, key).read():
+        fork = AgentKey(key.tenant, tied.fork)
+        if _depends_on(await directory.read(fork) or await directory.create(fork, taken), key):
+            await _mark(platform, fork)
 
 
 async def _mark(platform: Platform, key: AgentKey) -> None:
@@ -67,12 +82,13 @@ async def finish_erasure(platform: Platform, key: AgentKey) -> None:
         async for page in pages:
             for listed in page:
                 await _mark(platform, listed.key)
+    await _take_forks_along(platform, key, record)
     async for entry in (inbox := platform.log(key, INBOX)).blank():
         # What cannot be read must be erased too. `Erased`: another run has just blanked it.
         with suppress(Damaged, Erased):
             for event in (await inbox.holding(entry.seq)).commit.events:
                 if isinstance(event, Received):
-                    await platform.receipts.forget(key, event.message_id)
+                    await platform.receipts.forget(key, event)
     async for _ in main.blank():
         pass
     await platform.blobs.erase(key)

@@ -12,8 +12,10 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, get_args
 from weakref import WeakValueDictionary
+
+from msgspec.structs import replace
 
 from wakeline_infra import metrics
 from wakeline_infra.bus.port import Bus
@@ -27,13 +29,17 @@ from wakeline_schemas.commits import AnyEvent, Commit, StoredCommit
 from wakeline_schemas.errors import Conflict, Unavailable
 from wakeline_schemas.frames import Activation, Watch
 from wakeline_schemas.messages import InboxEvent
-from wakeline_schemas.values import AgentKey
+from wakeline_schemas.values import AgentKey, Mode
 
 _TAILS: Final = 50_000
 
 
 # One event, or several that stand or fall together with the id of the last.
 Letter = InboxEvent | tuple[InboxEvent, ...]
+
+
+class AnyMode(tuple[InboxEvent, ...]):
+    """A letter whose sender left the mode to the agent's type, where a deploy may change it."""
 
 
 class Delivery(Enum):
@@ -82,7 +88,7 @@ class Post:
         async with self._locks.setdefault(key, asyncio.Lock()):
             while True:
                 tail = self._tails.pop(key) or await self._load_tail(key, log)
-                deliveries = await self._classify(key, [bundle[-1] for bundle in bundles])
+                deliveries = await self._classify(key, bundles)
                 new: list[AnyEvent] = [
                     event
                     for bundle, delivery in zip(bundles, deliveries, strict=True)
@@ -131,15 +137,20 @@ class Post:
         await self._receipts.received(key, stored)
         return _Tail(stored.last_seq, stored.last_id)
 
-    async def _classify(self, key: AgentKey, messages: Sequence[InboxEvent]) -> list[Delivery]:
-        ids = list(dict.fromkeys(message.message_id for message in messages))
+    async def _classify(
+        self, key: AgentKey, bundles: Sequence[tuple[InboxEvent, ...]]
+    ) -> list[Delivery]:
+        ids = list(dict.fromkeys(bundle[-1].message_id for bundle in bundles))
         found = await asyncio.gather(*(self._receipts.fingerprint_of(key, id) for id in ids))
         known, deliveries = dict(zip(ids, found, strict=True)), []
-        for message in messages:
-            first, own = known[message.message_id], fingerprint(message)
-            if first is None:
-                known[message.message_id] = own
+        for bundle in bundles:
+            if (first := known[(message := bundle[-1]).message_id]) is None:
+                known[message.message_id] = fingerprint(message)
                 deliveries.append(Delivery.NEW)
-            else:
-                deliveries.append(Delivery.REPEATED if first == own else Delivery.CONFLICT)
+                continue
+            forms = [message]
+            if isinstance(bundle, AnyMode):
+                forms = [replace(message, mode=mode) for mode in get_args(Mode)]
+            same = first in map(fingerprint, forms)
+            deliveries.append(Delivery.REPEATED if same else Delivery.CONFLICT)
         return deliveries

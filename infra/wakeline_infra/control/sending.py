@@ -7,7 +7,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from wakeline_infra.config.schema import compile_schema
-from wakeline_infra.control.post import Letter
+from wakeline_infra.control.post import AnyMode, Letter
 from wakeline_infra.control.standing import Standing
 from wakeline_infra.control.types import model_of
 from wakeline_infra.platform import Platform
@@ -33,15 +33,19 @@ async def compose(
     if new.output_schema is not None:
         compile_schema(new.output_schema)
     message = MessageReceived(id, new.content or "", mode, sender, output_schema=new.output_schema)
-    await require_readable(platform, history, message.content)
-    message = await fitted(platform, history, message)
+    try:
+        await require_readable(platform, history, message.content)
+    except Invalid:  # a repeat was taken already, perhaps under another model
+        if await platform.receipts.fingerprint_of(history.key, id) is None:
+            raise
+    message, letter = await fitted(platform, history, message), tuple if new.mode else AnyMode
     if new.replaces is None:
-        return message
+        return letter([message])
     seq, old = await _admitted(platform, history, new.replaces)
     if new.content is None:
         schema = old.output_schema if new.output_schema is None else new.output_schema
         message = replace(message, content=old.content, blob=old.blob, output_schema=schema)
-    return StopReceived(f"stop!{id}"), RevertReceived(f"revert!{id}", seq - 1), message
+    return letter([StopReceived(f"stop!{id}"), RevertReceived(f"revert!{id}", seq - 1), message])
 
 
 async def require_readable(platform: Platform, history: History, content: MessageContent) -> None:

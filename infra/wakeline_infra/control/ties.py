@@ -4,6 +4,8 @@
 2. An erasure reads the ties, and closes them right after the last one that it read.
 3. Ties stay closed for long enough that the source's row says `erased` when they open again. An
    erasure that was refused, or died, so needs no undoing.
+4. A node can pause for longer than that. So once the row says `erased`, the ties are read again,
+   and a fork that slipped through is erased with its source.
 """
 
 import asyncio
@@ -16,7 +18,7 @@ from wakeline_schemas.commits import Commit, StoredCommit
 from wakeline_schemas.errors import Conflict
 from wakeline_schemas.values import AgentKey
 
-_SETTLED_MS: Final = 60_000  # no request takes this long
+_SETTLED_MS: Final = 60_000  # no request takes this long, unless its node is paused
 
 
 class Tied(NamedTuple):

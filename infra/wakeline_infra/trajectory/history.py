@@ -10,7 +10,7 @@ from wakeline_infra.trajectory.log import MAIN, Log
 from wakeline_schemas import events as ev
 from wakeline_schemas.agents import AgentRecord
 from wakeline_schemas.commits import Placed
-from wakeline_schemas.errors import Damaged, Invalid
+from wakeline_schemas.errors import Damaged, Erased, Invalid
 from wakeline_schemas.projections.conversation import Conversation
 from wakeline_schemas.projections.line import Line
 from wakeline_schemas.values import AgentKey
@@ -105,10 +105,15 @@ class History:
         return None
 
     async def named_blob(self, digest: str) -> bytes:
-        """One that stored data names, and that therefore exists."""
-        if (data := await self.blob(digest)) is None:
-            raise Damaged(f"The blob {digest} of {self.key} is missing.")
-        return data
+        """One that stored data names, and that therefore exists until its owner is erased."""
+        if (data := await self.blob(digest)) is not None:
+            return data
+        history: History | None = self
+        while history is not None:
+            if await history.log.is_sealed():
+                raise Erased
+            history = await history._source()
+        raise Damaged(f"The blob {digest} of {self.key} is missing.")
 
     async def _source(self) -> "History | None":
         if (fork := self.record.fork) is None:

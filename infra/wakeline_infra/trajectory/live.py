@@ -75,10 +75,10 @@ class LivePublisher:
     def reply_ended(self, key: AgentKey) -> None:
         self._streams.pop(key).reply.on_output = None
 
-    def _nodes(self, key: AgentKey, outcome: bool) -> set[str]:
+    def _nodes(self, key: AgentKey, outcome: bool) -> dict[str, None]:
         now_ms = self._sources.now_ms()
         return {
-            node
+            node: None
             for (node, wants), expires_ms in self._watches.get(key, {}).items()
             if expires_ms >= now_ms and (outcome or wants == "everything")
         }

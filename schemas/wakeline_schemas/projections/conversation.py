@@ -91,6 +91,8 @@ class Conversation:
         elif reply.blocks:
             self.entries.append(reply)
             if results:
+                if any(each.call not in results for each in reply.calls):
+                    raise Damaged("An iteration ends while a call has no result.")
                 # In the order of the calls, not of the results, which depends on timing.
                 self.entries.append(ToolResults([results[each.call] for each in reply.calls]))
 

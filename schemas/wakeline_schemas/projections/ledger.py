@@ -1,7 +1,8 @@
 """Folds an agent's dealings with other agents: who is owed an answer, and who holds what.
 
 Credits and spawns are conserved across a tree. A request lends a child some, and its final notice
-gives back what is left, or the debt. So no counter is shared, and the root bounds them all.
+gives back what is left, or the debt. What reaches a child after that notice follows on its own. So
+no counter is shared, and the root bounds them all.
 """
 
 from typing import Final
@@ -44,6 +45,11 @@ def apply(control: Control, event: ev.Event, at_ms: int) -> None:
             ledger.plea = "sent"
         case ev.CreditsOwed():
             ledger.starved[event.child] = Plea(event.debt, event.position)
+        case ev.CreditsSent(back=True):
+            ledger.borrowed -= event.credits or 0
+        case ev.CreditsAdded(child=str()):
+            ledger.lent -= event.credits or 0
+            ledger.settled_to = max(ledger.settled_to, event.position)
         case ev.CreditsSent(credits=0):
             message = f"The subagent {event.to} needs credits, and this agent has none left."
             control.last_error = Failure("credit_limit", message)
@@ -103,7 +109,8 @@ def _borrow(ledger: Ledger, credits: float | None) -> None:
 
 
 def _settle(ledger: Ledger, notice: ev.ExternalAgentNotification, back: Grant) -> None:
-    ledger.lent -= back.credits or 0
+    if notice.position > ledger.settled_to:
+        ledger.lent -= back.credits or 0
     ledger.spawns_used = max(ledger.children, ledger.spawns_used - (back.spawns or 0))
     if (awaited := ledger.awaited.get(notice.sender)) is not None:
         awaited.requests -= notice.answers

@@ -100,6 +100,15 @@ def given_back(control: Control) -> Grant:
     return Grant(ledger.borrowed - _used(control), spawns and max(spawns, 0))
 
 
+def repayment(control: Control, parent: str) -> ev.CreditsSent | None:
+    """For a child whose balance changed after its final notice, as when it had lent credits on."""
+    ledger = control.ledger
+    busy = control.message_ids or parent in ledger.askers or ledger.starved
+    if busy or not ledger.metered or abs(rest := ledger.borrowed - _used(control)) <= _NOTHING:
+        return None
+    return ev.CreditsSent(parent, rest, back=True)
+
+
 def inherited(budget: Budget, asked: Budget) -> Budget:
     """Depth and hops are counted along the tree, so a child keeps its parent's limits on them."""
     return replace(asked, credits=None, depth=budget.depth, hops=budget.hops)

@@ -50,6 +50,11 @@ def withdrawn(call: ev.ToolCall) -> ev.Event:
     return ev.ToolExecutionEnd(call.call, "error", content)
 
 
+def broken(call: ev.ToolCall) -> ev.ToolExecutionEnd:
+    content = f"`{call.name}` failed inside the service, and did nothing."
+    return ev.ToolExecutionEnd(call.call, "error", content)
+
+
 def out_of_reach(call: ev.ToolCall, reason: str) -> ev.Event:
     content = f"`{call.name}` was not run, and may work later. {reason}"
     return ev.ToolExecutionEnd(call.call, "error", content)
