@@ -1,12 +1,16 @@
-"""Each suite's subjects: both stores and both buses, behind the same fixtures."""
+"""Each suite's subjects: every store and every bus, behind the same fixtures."""
 
 import asyncio
+from functools import partial
 from uuid import uuid4
 
 import pytest
 
 from tests.contract.brokers import SHARDS, KafkaBroker, LocalBroker, delete_topics, kafka_settings
 from tests.contract.keyspaces import cassandra_settings, drop_keyspace
+from tests.simulation.chance import Chance
+from tests.simulation.doubles.bus import FaultyBus
+from tests.simulation.doubles.store import FaultyStore
 from wakeline_infra.bus.kafka import KafkaBus, migrate_kafka
 from wakeline_infra.store.cassandra import CassandraStore, migrate_cassandra
 from wakeline_infra.store.sqlite import SqliteStore
@@ -27,8 +31,10 @@ def keyspace(cassandra):
     drop_keyspace(settings)
 
 
-@pytest.fixture(params=["sqlite", "cassandra"])
+@pytest.fixture(params=["sqlite", "cassandra", "simulated"])
 def open_store(request, tmp_path):
+    if request.param == "simulated":
+        return partial(asyncio.sleep, 0, FaultyStore(Chance()))
     if request.param == "sqlite":
         return lambda: SqliteStore.open(tmp_path / "store.db")
     settings = request.getfixturevalue("keyspace")
@@ -63,9 +69,14 @@ async def kafka_broker(topics):
     await broker.bus.close()
 
 
-@pytest.fixture(params=["local", "kafka"])
+@pytest.fixture(params=["local", "kafka", "simulated"])
 def broker(request):
-    return LocalBroker() if request.param == "local" else request.getfixturevalue("kafka_broker")
+    if request.param == "kafka":
+        return request.getfixturevalue("kafka_broker")
+    broker = LocalBroker()
+    if request.param == "simulated":
+        broker.bus = FaultyBus(Chance(), SHARDS)
+    return broker
 
 
 @pytest.fixture

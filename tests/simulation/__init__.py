@@ -1,0 +1,1 @@
+"""Several nodes of the production code, on a virtual clock, over ports that fail. See `run`."""

@@ -1,0 +1,1 @@
+"""What stands in for the servers, the model and the tools."""

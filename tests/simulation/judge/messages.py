@@ -1,0 +1,65 @@
+"""What senders were told, against the inboxes and the turns."""
+
+import json
+
+from tests.simulation.judge.erasure import agent_of
+from tests.simulation.judge.violation import Violation
+from wakeline_schemas import events as ev
+from wakeline_schemas import messages as msg
+
+
+def judge(world):
+    yield from _sends(world)
+    yield from _records(world)
+    for life in world.archive.lives.values():
+        ids = [each.event.message_id for each in life.events(ev.Admitted)]
+        if len(ids) != len(set(ids)):
+            yield Violation("Messages", f"{life.id} admitted one twice")
+    for agent, value in world.bus.results:
+        record = json.loads(value)
+        stored = world.archive.line(world.archive.lives[agent])[record["seq"] - 1 :][:1]
+        if [(e.id, e.event.message_ids) for e in stored] != [(record["id"], record["message_ids"])]:
+            yield Violation("History", f"the result record {record['id']} is not in the log")
+
+
+def _sends(world):
+    first = {}
+    for sent in world.seen.exchanges:
+        if sent.method != "POST" or "/messages" not in sent.path:
+            continue
+        life, id = world.archive.lives[agent_of(sent)], sent.body["id"]
+        repeats = first.setdefault(id, sent.body) == sent.body
+        if repeats and sent.answer.code == "id_conflict":
+            yield Violation("Messages", f"a repeat of {id} was refused as another message")
+        if not sent.answer.ok:
+            continue
+        letter = life.letters(msg.MessageReceived).get(id)
+        if letter is None or letter.step > sent.answered:
+            yield Violation("Messages", f"{id} was acknowledged, and was not in the inbox")
+        elif letter.event.content[:100] != sent.body["content"][:100]:
+            yield Violation("Messages", f"{id} was acknowledged, and another has its id")
+        if (result := sent.answer.body["result"]) is not None:
+            dones = [e for e in life.events(ev.AgentDone) if id in e.event.message_ids]
+            shown = [(e.event.status, e.event.text) for e in dones if e.step < sent.answered]
+            if shown != [(result["status"], result["text"])]:
+                yield Violation("History", f"the result of {id} was not in the log")
+
+
+def _records(world):
+    buried, last = {record.origin for record, *_ in world.bus.dead_letters}, {}
+    for _, record in world.seen.records:
+        life = world.archive.lives.get(record.key.decode())
+        body = None if record.value == b"{" else json.loads(record.value)
+        if body is None or (life is not None and life.erased and record.origin in buried):
+            if record.origin not in buried:
+                yield Violation("Messages", f"the bad record {record.origin} was not buried")
+            continue
+        id = body["id"] or f"kafka-{record.origin}"
+        if record.origin in buried:
+            yield Violation("Messages", f"the record {id} was buried, for no reason")
+        elif life is None or (letter := life.letters().get(id)) is None:
+            yield Violation("Messages", f"the record {id} was lost")
+        elif letter.seq <= last.get(life.id, 0):
+            yield Violation("Messages", f"the record {id} overtook an earlier one")
+        else:
+            last[life.id] = letter.seq
