@@ -1,7 +1,7 @@
 """The repository is the truth, whatever happens to a sandbox."""
 
 import asyncio
-import shutil
+import subprocess
 
 import pytest
 
@@ -9,6 +9,10 @@ from tests.contract.sandboxes.providers import git, provide
 from tests.contract.waiting import settled, until
 from wakeline_infra.sandbox.port import Branch, Changed, File
 from wakeline_schemas.errors import Conflict, Invalid, NotFound, Unavailable
+
+
+def delete(path):
+    subprocess.run(["rm", "-rf", path.resolve()], capture_output=True)
 
 
 async def test_a_project_begins_as_its_template_and_creating_it_again_changes_nothing(project):
@@ -81,8 +85,7 @@ async def test_a_repeat_that_arrives_meanwhile_gets_the_first_calls_result(proje
 @pytest.mark.parametrize("part", ["files", "files/notes.md", "index", ".", "..", "../.mirror"])
 async def test_a_deleted_sandbox_is_rebuilt(project, part):
     await project.write("page")
-    lost = (project.disk / part).resolve()
-    shutil.rmtree(lost) if lost.is_dir() else lost.unlink()
+    delete(project.disk / part)
     assert await project.output("ls") == "notes.md\npage"
 
 
@@ -96,7 +99,7 @@ async def test_a_damaged_sandbox_is_rebuilt(project):
 async def test_a_sandbox_that_is_deleted_during_a_call_commits_nothing(project, part):
     head = await project.head()
     call = await project.held(key="once")
-    shutil.rmtree((project.disk / part).resolve())
+    delete(project.disk / part)
     with pytest.raises(Unavailable):
         await call
     assert await project.head() == head
