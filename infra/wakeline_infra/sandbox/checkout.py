@@ -40,8 +40,8 @@ class Checkout:
         self._index = folder / "index"
         self.files = folder / "files"
         self.git = repository.git.on(self.files, self._index)
-        # Whether there may be files that no commit has. A process that died may have left some.
-        self.dirty = True
+        # The commit that the files are known to match. A process that died may have left others.
+        self.matches: str | None = None
 
     def reset(self, head: str) -> None:
         """Afterwards the files are those of `head`, and the ignored ones."""
@@ -55,20 +55,21 @@ class Checkout:
             self._reset(head)
 
     def _reset(self, head: str) -> None:
+        stale, self.matches = self.matches != head, None
         if not (self._index.exists() and self.files.exists()):
             remove(self._folder)
             self.files.mkdir(parents=True)
-        elif self.dirty:
+        elif stale:
             self._index.with_suffix(".lock").unlink(missing_ok=True)
             self.tidy()
             self.git.attempt("update-index", "-q", "--refresh")
         os.utime(self._folder)  # it is not idle
         self.git("read-tree", "--reset", "-u", head)
         # Removing a `.gitignore` brings more files to light.
-        for _ in range(_CLEANINGS if self.dirty else 0):
+        for _ in range(_CLEANINGS if stale else 0):
             if b".gitignore" not in self.git("clean", "-ffd"):
                 break
-        self.dirty = False
+        self.matches = head
 
     def tidy(self) -> list[str]:
         """The paths that had to go."""

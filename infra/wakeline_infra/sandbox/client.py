@@ -53,7 +53,11 @@ class RemoteSandboxes:
         return cast(bytes, await self._call("bundle", repository))
 
     async def _call(self, method: str, *arguments: object) -> Any:
-        if len(body := msgspec.msgpack.encode(arguments)) > wire.REQUEST_BYTES:
+        try:
+            body = msgspec.msgpack.encode(arguments)
+        except OverflowError:
+            raise TooLarge("too_large", "A number in the call has more than 64 bits.") from None
+        if len(body) > wire.REQUEST_BYTES:
             raise TooLarge("too_large", f"The call is over {wire.REQUEST_BYTES} bytes.")
         try:
             async with self._http.post(

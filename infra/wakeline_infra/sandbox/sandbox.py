@@ -30,6 +30,8 @@ from wakeline_schemas.errors import Refused
 from wakeline_schemas.settings.sandbox import SandboxSettings, TemplateSettings
 from wakeline_schemas.text import clean
 
+Change = WriteFile | EditFile | RunCommand
+
 _REMEMBERED: Final = 8
 _BUILD_CHARACTERS: Final = 4000
 _MODELS_FAULT: Final = (errno.ENAMETOOLONG, errno.EACCES, errno.ENOTDIR, errno.EILSEQ)
@@ -52,9 +54,7 @@ class Sandbox:
 
     def act(self, branch: Branch, template: TemplateSettings, action: Action, key: str) -> Done:
         head = self._repository.head(branch)
-        if isinstance(action, WriteFile | EditFile | RunCommand) and (
-            done := self._done_before(branch, head, key)
-        ):
+        if isinstance(action, Change) and (done := self._done_before(branch, head, key)):
             return done
         self._checkout.reset(head)
         try:
@@ -66,7 +66,7 @@ class Sandbox:
                 raise
             done = Done(False, f"The path cannot be used: {error.strerror}.")
         else:
-            if isinstance(action, WriteFile | EditFile | RunCommand):
+            if isinstance(action, Change):
                 done = self._commit(branch, head, action, key, done)
                 self._recent.append((key, done := Done(done.ok, clean(done.text), done.commit)))
                 return done
@@ -79,7 +79,7 @@ class Sandbox:
             return Built(head, "not_run", f"The template {branch.template!r} has no build command.")
         checkout = self._checkout
         checkout.reset(head)
-        checkout.dirty = True
+        checkout.matches = None
         try:
             ok, output, ending = self._commands.run(
                 checkout.files, template.build, template.network, None
@@ -110,7 +110,8 @@ class Sandbox:
 
     def _perform(self, action: Action, network: bool) -> Done:
         checkout = self._checkout
-        checkout.dirty = isinstance(action, WriteFile | EditFile | RunCommand)
+        if isinstance(action, Change):
+            checkout.matches = None
         match action:
             case ListFiles():
                 return Done(True, browsing.list_files(checkout, action))
@@ -130,14 +131,7 @@ class Sandbox:
                     text += f"\n[Removed, because a project cannot hold them: {names}]"
                 return Done(ran.ok, text)
 
-    def _commit(
-        self,
-        branch: Branch,
-        head: str,
-        action: WriteFile | EditFile | RunCommand,
-        key: str,
-        done: Done,
-    ) -> Done:
+    def _commit(self, branch: Branch, head: str, action: Change, key: str, done: Done) -> Done:
         ran = isinstance(action, RunCommand)
         repository = self._repository
         try:
@@ -149,14 +143,14 @@ class Sandbox:
         except Refused as refusal:
             undone = f"[Nothing was committed, and the changes were undone. {refusal}]"
             return Done(False, f"{done.text}\n{undone}" if ran else undone)
-        self._checkout.dirty = False
+        self._checkout.matches = commit or head
         if commit:
             return Done(done.ok, f"{done.text}\n{_committed(commit)}", commit)
         unchanged = "\n[No commit: the file is as it was, or .gitignore lists it.]"
         return done if ran else Done(done.ok, done.text + unchanged)
 
 
-def _subject(action: WriteFile | EditFile | RunCommand) -> str:
+def _subject(action: Change) -> str:
     if isinstance(action, RunCommand):
         return f"Run {action.command}"
     return f"{'Write' if isinstance(action, WriteFile) else 'Edit'} {action.path}"

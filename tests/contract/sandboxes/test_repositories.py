@@ -141,6 +141,13 @@ async def test_restoring_adds_a_commit_with_the_old_files(project):
     assert await project.paths() == [".gitignore", "notes.md"]
 
 
+async def test_files_that_only_a_reverted_commit_ignored_are_not_committed_later(project):
+    await project.run("echo deps >> .gitignore; mkdir deps; touch deps/large")
+    await project.sandboxes.restore(project.branch, None, "revert")
+    await project.write("page")
+    assert await project.paths() == [".gitignore", "notes.md", "page"]
+
+
 async def test_a_fork_has_a_branch_of_its_own_and_erasing_it_erases_its_commits(project):
     shared = await project.write("shared", key="call 1")
     fork = project.fork("forks/one", shared.commit)
