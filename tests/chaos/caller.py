@@ -54,13 +54,13 @@ class Caller:
     async def produce(self, agent: str, **fields: Any) -> None:
         """Returns once the brokers have acknowledged it."""
         outcomes = []
-        while None not in outcomes:
+        while not any(outcomes):
             attempts = len(outcomes)
             self._producer.produce(
                 self._inbox,
                 as_json(**fields),
                 agent,
-                on_delivery=lambda error, _: outcomes.append(error),
+                on_delivery=lambda error, _: outcomes.append(error is None),
             )
             while len(outcomes) == attempts:
                 await asyncio.sleep(0.05)

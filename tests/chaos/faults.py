@@ -49,6 +49,10 @@ class Faults:
             lanes.append(self._on_servers("a Cassandra node", stage.ring))
         return [lanes, [{"kill -9 everything": self._kill_everything}]]
 
+    async def lull(self) -> None:
+        """Or the lanes' faults would always begin together."""
+        await asyncio.sleep(self._random.uniform(0, self._lease_s))
+
     def _on_nodes(self, kind: str, nodes: Sequence[DeployedNode]) -> Lane:
         async def kill() -> None:
             await (node := self._random.choice(nodes)).kill()

@@ -26,7 +26,7 @@ from tests.rig.mock_model import MockModel
 from tests.rig.mock_tools import MockTools
 from tests.rig.world import World
 
-_CLIENTS = 8
+_CLIENTS = 16
 _ANSWERS_BETWEEN_FAULTS = 8
 _NEEDED = [
     *("answers", "events streamed", "subagents", "approvals decided", "stops", "forks"),
@@ -118,6 +118,7 @@ class _Trial:
 
     async def _play(self, lane: Lane) -> None:
         for name in self._random.sample(list(lane), len(lane)):
+            await self._faults.lull()
             await self._progress()
             self._say(name)
             await lane[name]()
