@@ -10,7 +10,6 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from wakeline_api.loopback import is_loopback
 from wakeline_schemas.errors import Misconfigured
 from wakeline_schemas.limits import HEAD_BYTES
 
@@ -21,11 +20,6 @@ _KEEP_ALIVE_S: Final = 95
 
 
 def bind(host: str, port: int) -> socket.socket:
-    if not is_loopback(host):
-        raise Misconfigured(
-            f"--host {host}: The service has no keys, so it listens only on loopback. Put a proxy "
-            "that authenticates in front of it."
-        )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     # Bound but not listening: until the node is ready, a connection is refused, not left hanging.
     bound = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)

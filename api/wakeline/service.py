@@ -17,8 +17,10 @@ import uvloop
 
 from wakeline.listener import Listener, bind, url_of
 from wakeline.node import Node, Role, open_catalog
-from wakeline_infra.backends import open_ports
+from wakeline_api.access.origins import is_loopback
+from wakeline_infra.backends import DATABASE, open_ports, open_store
 from wakeline_infra.config import Config
+from wakeline_infra.keys.keyring import Keyring
 from wakeline_infra.logs import configure_logging
 from wakeline_infra.sources import Sources
 from wakeline_schemas.errors import Misconfigured
@@ -37,8 +39,20 @@ def serve(role: Role, config: Config, data: Path, host: str, port: int) -> None:
         )
     configure_logging(config.settings.log)
     _allow_many_connections()
+    if not is_loopback(host) and not uvloop.run(_requires_keys(config, data)):
+        raise Misconfigured(
+            f"--host {host}: The service has no keys, so it listens only on loopback. Create one "
+            "with `wakeline keys create --admin`, and the same --config and --data."
+        )
     with bind(host, port) as bound:
         uvloop.run(_serve(role, config, data, bound))
+
+
+async def _requires_keys(config: Config, data: Path) -> bool:
+    if config.settings.cassandra is None and not (data / DATABASE).is_file():
+        return False
+    async with open_store(config.settings, data, os.environ) as (store, _):
+        return await Keyring(store).required()
 
 
 async def _serve(role: Role, config: Config, data: Path, bound: socket.socket) -> None:

@@ -8,21 +8,28 @@ from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from wakeline_api import console
+from wakeline_api.access.gate import guard
+from wakeline_api.access.openapi import describe_access
 from wakeline_api.bodies import answer, components
-from wakeline_api.loopback import LoopbackOnly
 from wakeline_api.problems import answer_with_problems
 from wakeline_api.routes import routers
 from wakeline_api.service import Service
+from wakeline_infra.platform import Platform
 
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
         document.setdefault("components", {}).setdefault("schemas", {}).update(components())
+        describe_access(document)
         return document
 
 
-def build_app(service: Service | None, require_ready: Callable[[], Awaitable[None]]) -> FastAPI:
+def build_app(
+    service: Service | None,
+    require_ready: Callable[[], Awaitable[None]],
+    platform: Platform | None = None,
+) -> FastAPI:
     """A worker has no `service`. `require_ready` raises `Unavailable`, with the reason."""
     app = _App(
         title="Wakeline",
@@ -34,7 +41,7 @@ def build_app(service: Service | None, require_ready: Callable[[], Awaitable[Non
         generate_unique_id_function=lambda route: route.name,
     )
     answer_with_problems(app)
-    app.add_middleware(LoopbackOnly)
+    guard(app, platform if service is None else service.platform)
 
     if service is not None:
         app.state.service = service

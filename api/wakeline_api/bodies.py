@@ -11,7 +11,7 @@ import msgspec
 from fastapi import Request, Response
 
 from wakeline_api.problems import MEDIA_TYPE, Problem
-from wakeline_schemas.requests import NewFork, R, check_size, parse_request, size_limit_of
+from wakeline_schemas.requests import R, check_size, parse_request, size_limit_of
 
 JSON: Final = "application/json"
 BYTES: Final = "application/octet-stream"
@@ -21,9 +21,9 @@ _documented: Final[list[Any]] = []
 
 
 async def read_body(request: Request, type: type[R]) -> R:
-    """Whatever the content type says, since `curl -d` says a form. A fork needs no body."""
+    """Whatever the content type says, since `curl -d` says a form."""
     body = await read_bytes(request, size_limit_of(type))
-    return parse_request(body or (b"{}" if type is NewFork else b""), type)
+    return parse_request(body or (b"" if _needs_body(type) else b"{}"), type)
 
 
 async def read_bytes(request: Request, most_bytes: int) -> bytes:
@@ -50,7 +50,7 @@ def documented(
     extra = {}
     if takes is not None:
         extra["requestBody"] = {
-            "required": takes is not NewFork,
+            "required": takes is bytes or _needs_body(takes),
             "content": {BYTES if takes is bytes else JSON: {"schema": _reference(takes)}},
         }
     return {
@@ -63,6 +63,11 @@ def documented(
 
 def components() -> dict[str, Any]:
     return msgspec.json.schema_components(_documented, ref_template=_REF)[1]
+
+
+def _needs_body(type: Any) -> bool:
+    """Where every field has a default, these calls still do something."""
+    return type.__name__ not in ("NewFork", "NewToken")
 
 
 def _reference(type: Any) -> dict[str, Any]:

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 MEDIA_TYPE: Final = "application/problem+json"
 
 _RETRY_AFTER_S: Final = 2
+_CHALLENGE: Final = 'Bearer realm="wakeline"'
 _STATUSES: Final[Mapping[type[errors.Refused], int]] = {
     errors.Malformed: 400,
     errors.Forbidden: 403,
@@ -41,6 +42,10 @@ class Problem(msgspec.Struct):
 
 def problem_for(error: Exception) -> Response:
     match error:
+        case errors.Unauthenticated():
+            return _problem(401, error.code, str(error), {"WWW-Authenticate": _CHALLENGE})
+        case errors.RateLimited():
+            return _problem(429, error.code, str(error), {"Retry-After": str(error.retry_after_s)})
         case errors.Refused():
             return _problem(
                 next(code for kind, code in _STATUSES.items() if isinstance(error, kind)),

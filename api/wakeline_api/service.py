@@ -9,13 +9,14 @@ from typing import Annotated, Final
 
 from fastapi import Query, Request
 
+from wakeline_api.access.caller import caller_of
 from wakeline_api.live.hub import Hub
 from wakeline_infra.platform import Platform
 from wakeline_infra.trajectory.history import History
 from wakeline_schemas import limits
 from wakeline_schemas.errors import Invalid, Unavailable
 from wakeline_schemas.messages import InboxEvent
-from wakeline_schemas.values import DEFAULT_TENANT, AgentKey
+from wakeline_schemas.values import AgentKey
 
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE_ITEMS, description="The most items to return.")]
 Cursor = Annotated[str | None, Query(max_length=512, description="The last page's `next`.")]
@@ -37,7 +38,7 @@ def service_of(request: Request) -> Service:
 
 
 def tenant_of(request: Request) -> str:
-    return DEFAULT_TENANT
+    return caller_of(request).tenant
 
 
 async def existing(

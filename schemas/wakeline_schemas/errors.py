@@ -25,8 +25,19 @@ class TooLarge(Refused):
     pass
 
 
+class Unauthenticated(Refused):
+    def __init__(self, detail: str) -> None:
+        super().__init__("unauthenticated", detail)
+
+
 class Forbidden(Refused):
     pass
+
+
+class RateLimited(Refused):
+    def __init__(self, detail: str, retry_after_s: int) -> None:
+        super().__init__("rate_limited", detail)
+        self.retry_after_s = retry_after_s
 
 
 class NotFound(Refused):

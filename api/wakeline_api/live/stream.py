@@ -7,6 +7,7 @@ from typing import Final
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
+from wakeline_api.access.caller import Caller
 from wakeline_api.live import sse
 from wakeline_api.live.follower import Follower
 from wakeline_api.live.hub import Hub
@@ -27,11 +28,14 @@ _HEADERS: Final = [
 
 
 class EventStream(Response):
-    """It ends when the client leaves or falls behind, or the node stops. Clients then reconnect."""
+    """It ends when the client leaves, falls behind or loses its access, or the node stops."""
 
-    def __init__(self, hub: Hub, history: History, after: int, last: StoredCommit | None) -> None:
+    def __init__(
+        self, hub: Hub, caller: Caller, history: History, after: int, last: StoredCommit | None
+    ) -> None:
         super().__init__()
         self._hub = hub
+        self._caller = caller
         self._history = history
         self._after = after
         self._last = last
@@ -43,6 +47,7 @@ class EventStream(Response):
         await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
         with (
             metrics.STREAMS.track_inprogress(),
+            self._caller.ending(self._ended.set),
             self._hub.follower(self._history, self._last, self._ended.set) as follower,
         ):
             self._last = None  # it may be large, and a stream may last for days

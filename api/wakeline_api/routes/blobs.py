@@ -6,8 +6,10 @@ from typing import Final
 from fastapi import APIRouter, Request, Response
 
 from wakeline_api import views
+from wakeline_api.access.caller import caller_of
+from wakeline_api.access.rights import require_may_read
 from wakeline_api.bodies import BYTES, answer, documented, read_bytes
-from wakeline_api.service import existing
+from wakeline_api.service import Seq, existing
 from wakeline_schemas import limits
 from wakeline_schemas.errors import NotFound
 
@@ -26,9 +28,13 @@ async def upload_blob(request: Request, agent: str) -> Response:
 
 
 @router.get("/{sha256}", **documented(bytes, media_type=BYTES))
-async def read_blob(request: Request, agent: str, sha256: str) -> Response:
-    """One of this agent's, or of an agent that it was forked from."""
+async def read_blob(request: Request, agent: str, sha256: str, at: Seq = None) -> Response:
+    """One of this agent's, or of an agent that it was forked from.
+
+    A token reads only what a user's message holds, and gives that message's `seq` as `at`.
+    """
     _, history = await existing(request, agent)
+    await require_may_read(caller_of(request), history, sha256, at)
     if not _DIGEST.fullmatch(sha256) or (data := await history.blob(sha256)) is None:
         raise NotFound("blob_not_found", "This agent has no such blob.")
     return Response(data, headers={"X-Content-Type-Options": "nosniff"}, media_type=BYTES)

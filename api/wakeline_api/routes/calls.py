@@ -6,6 +6,8 @@ from typing import Final
 from fastapi import APIRouter, Request, Response
 
 from wakeline_api import views
+from wakeline_api.access.caller import caller_of
+from wakeline_api.access.rights import require_may_post
 from wakeline_api.bodies import answer, documented, read_body
 from wakeline_api.service import (
     Cursor,
@@ -69,6 +71,7 @@ async def post_result(request: Request, agent: str, call: str) -> Response:
     """For a client tool, or an http tool that answered 202. The first result stands."""
     result = await read_body(request, CallResult)
     platform, history = await existing(request, agent)
+    await require_may_post(caller_of(request), platform, history, call)
     async with delivering(platform):
         await answers.post_result(platform, history, call, result)
     return answer(views.Accepted(), 202)

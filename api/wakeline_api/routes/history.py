@@ -9,6 +9,7 @@ import msgspec
 from fastapi import APIRouter, Query, Request, Response
 
 from wakeline_api import views
+from wakeline_api.access.caller import caller_of
 from wakeline_api.bodies import answer, documented
 from wakeline_api.service import Cursor, Limit, Seq, bad_cursor, cursor_of, existing, row_of
 from wakeline_infra.control.directory import Listed
@@ -64,6 +65,8 @@ async def list_events(
     limit: Limit = 100,
 ) -> Response:
     """Oldest first, inherited ones too. With `before` alone, pages go back in time from there."""
+    if head != MAIN:
+        caller_of(request).require_key("read any head but `main`")
     log, last = await _head(*await existing(request, agent), head)
     backward = after is None and before is not None
     if cursor:

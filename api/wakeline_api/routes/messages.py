@@ -5,6 +5,8 @@ from typing import Annotated, Final
 from fastapi import APIRouter, Header, Query, Request, Response
 
 from wakeline_api import views
+from wakeline_api.access.caller import caller_of
+from wakeline_api.access.rights import require_may_send
 from wakeline_api.bodies import answer, documented, read_body
 from wakeline_api.service import delivering, existing, service_of
 from wakeline_infra.control.post import Delivery, Letter, id_conflict
@@ -40,11 +42,12 @@ async def send_message(
     platform, history = await existing(request, agent, cached=True)
     key, id = history.key, _id_of(new, idempotency_key) or f"msg_{platform.sources.token()}"
     letter = await compose(platform, history, id, new)
+    await require_may_send(caller := caller_of(request), history, letter)
     if not wait:
         is_new = await _deliver(platform, key, id, letter, None)
         progress = Progress("queued") if is_new else await platform.receipts.progress(key, id)
         return _answer(id, progress, 202 if wait is None else None)
-    with service_of(request).hub.waiter(key, id) as waiter:
+    with service_of(request).hub.waiter(key, id) as waiter, caller.ending(waiter.give_up):
         is_new = await _deliver(platform, key, id, letter, waiter.watch)
         return _answer(id, await waiter.wait(wait, watched=is_new))
 
@@ -57,7 +60,8 @@ async def read_message(request: Request, agent: str, message: str, wait: _Wait =
     if not wait:
         progress = await platform.receipts.progress(key, message)
         return _answer(message, progress, 200 if wait is None else None)
-    with service_of(request).hub.waiter(key, message) as waiter:
+    hub, caller = service_of(request).hub, caller_of(request)
+    with hub.waiter(key, message) as waiter, caller.ending(waiter.give_up):
         return _answer(message, await waiter.wait(wait, watched=False))
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Final
 
 from fastapi import APIRouter, Header, Request, Response
 
+from wakeline_api.access.caller import caller_of
 from wakeline_api.bodies import documented
 from wakeline_api.live.stream import EventStream
 from wakeline_api.service import Seq, existing, service_of
@@ -26,4 +27,4 @@ async def stream_events(
     last = await history.log.last_commit()
     if after > (end := 0 if last is None else last.last_seq):
         raise Invalid("beyond_history", f"Cannot stream after {after}: the history ends at {end}.")
-    return EventStream(service_of(request).hub, history, after, last)
+    return EventStream(service_of(request).hub, caller_of(request), history, after, last)

@@ -1,0 +1,91 @@
+"""What a browser token may do. A route that is not listed here refuses it."""
+
+from typing import Final, NamedTuple
+
+from starlette.routing import compile_path
+
+from wakeline_api.access import shown
+from wakeline_api.access.caller import Caller
+from wakeline_infra.control.post import Letter
+from wakeline_infra.control.standing import Standing
+from wakeline_infra.keys.tokens import Claims, Scope
+from wakeline_infra.platform import Platform
+from wakeline_infra.trajectory.history import History
+from wakeline_schemas.errors import Conflict, Forbidden, NotFound
+from wakeline_schemas.events import UserMessage
+from wakeline_schemas.messages import RevertReceived
+from wakeline_schemas.projections.control import open_calls
+from wakeline_schemas.values import files_of
+
+
+class Right(NamedTuple):
+    scope: Scope | None
+    view: shown.View | None  # of the answer, or of each frame. None: the route sees to that
+
+
+_AGENT: Final = "/v1/agents/{agent}"
+
+RIGHTS: Final = {
+    ("GET", "/v1/access"): Right(None, None),
+    ("GET", _AGENT): Right("read", shown.agent),
+    ("GET", f"{_AGENT}/transcript"): Right("read", shown.transcript),
+    ("GET", f"{_AGENT}/events"): Right("read", shown.events),
+    ("GET", f"{_AGENT}/stream"): Right("read", shown.event),
+    ("GET", f"{_AGENT}/calls"): Right("read", shown.calls),
+    ("GET", f"{_AGENT}/messages/{{message}}"): Right("read", shown.message),
+    ("GET", f"{_AGENT}/blobs/{{sha256}}"): Right("read", None),
+    ("POST", f"{_AGENT}/messages"): Right("send", shown.message),
+    ("POST", f"{_AGENT}/blobs"): Right("send", None),
+    ("POST", f"{_AGENT}/stop"): Right("stop", None),
+    ("POST", f"{_AGENT}/calls/{{call}}/result"): Right("tools", None),
+}
+
+_PATTERNS: Final = [(verb, compile_path(path)[0], right) for (verb, path), right in RIGHTS.items()]
+
+
+def right_to(caller: Caller, token: Claims, method: str, path: str) -> Right:
+    for verb, pattern, right in _PATTERNS:
+        if verb == method and (found := pattern.fullmatch(path)):
+            if (agent := found.groupdict().get("agent", token.agent)) != token.agent:
+                raise NotFound("agent_not_found", f"There is no agent `{agent[:200]}`.")
+            if right.scope is not None:
+                caller.require_scope(right.scope)
+            return right
+    raise Forbidden("forbidden_token", "A browser token cannot make this call.")
+
+
+async def require_may_send(caller: Caller, history: History, letter: Letter) -> None:
+    """Replacing a message stops the turn, and replacing a notice would show its text."""
+    if caller.token is None or not isinstance(letter, tuple):
+        return
+    caller.require_scope("stop")
+    for each in letter:
+        if isinstance(each, RevertReceived) and not await _user_message(history, each.to + 1):
+            caller.require_key("replace a notice")
+
+
+async def require_may_read(caller: Caller, history: History, blob: str, at: int | None) -> None:
+    """Instructions, metadata and tools' output are blobs too."""
+    if caller.token is None:
+        return
+    message = await _user_message(history, at or 0)
+    if not message or blob not in (message.blob, *(f.blob for f in files_of(message.content))):
+        caller.require_key("read a blob, unless `at` is the `seq` of a user's message that has it")
+
+
+async def require_may_post(caller: Caller, platform: Platform, history: History, call: str) -> None:
+    """An http tool's result, such as a payment's, is the backend's to give."""
+    if caller.token is None:
+        return
+    control = (await Standing.load(platform.store, history.key)).head.control
+    if (waiting := open_calls(control).get(call)) is None:
+        raise Conflict("call_closed", "This call is not waiting for a result.")
+    if (tool := platform.settings.tools.get(waiting.call.name)) and tool.kind != "client":
+        caller.require_key("post the result of any but a client tool")
+
+
+async def _user_message(history: History, seq: int) -> UserMessage | None:
+    if not 1 <= seq <= await history.log.last_seq():
+        return None
+    event = (await history.event(seq)).event
+    return event if isinstance(event, UserMessage) else None

@@ -1,0 +1,59 @@
+"""Who the caller is, and tokens for its browsers."""
+
+from datetime import datetime
+from typing import Annotated, Final
+
+from fastapi import APIRouter, Request, Response
+from msgspec import Meta, Struct, field
+
+from wakeline_api.access.caller import Kind, caller_of
+from wakeline_api.bodies import answer, documented, read_body
+from wakeline_api.service import existing
+from wakeline_infra.keys.tokens import Claims, Scope
+from wakeline_schemas import requests
+from wakeline_schemas.values import moment
+
+router: Final = APIRouter(tags=["access"])
+
+_LONGEST_TTL_S: Final = 30 * 86400
+
+
+class Access(Struct):
+    """`kind` is `open` until a key has been created."""
+
+    tenant: str
+    kind: Kind
+
+
+class NewToken(requests.Request, frozen=True, kw_only=True):
+    ttl: Annotated[float, Meta(gt=0, le=_LONGEST_TTL_S, description="In seconds.")] = 3600
+    scopes: Annotated[list[Scope], Meta(min_length=1)] = field(default_factory=lambda: ["read"])
+
+
+class Token(Struct):
+    token: str
+    agent: str
+    scopes: list[Scope]
+    expires_at: datetime
+
+
+@router.get("/access", **documented(Access))
+async def read_access(request: Request) -> Response:
+    """The tenant that this request acts for, and by what right."""
+    caller = caller_of(request)
+    return answer(Access(caller.tenant, caller.kind))
+
+
+@router.post("/agents/{agent}/tokens", **documented(Token, takes=NewToken, statuses=[201]))
+async def create_token(request: Request, agent: str) -> Response:
+    """For a browser, and this agent alone. It ends after `ttl`, or with the key that asked."""
+    new, caller = await read_body(request, NewToken), caller_of(request)
+    platform, history = await existing(request, agent)
+    expires_ms = platform.sources.now_ms() + round(new.ttl * 1000)
+    claims = Claims(
+        platform.sources.token(), caller.key, *history.key, frozenset(new.scopes), expires_ms
+    )
+    token = await caller.credentials.sign(caller, claims)
+    response = answer(Token(token, agent, sorted(claims.scopes), moment(expires_ms)), 201)
+    response.headers["Cache-Control"] = "no-store"
+    return response
