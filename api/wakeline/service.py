@@ -22,6 +22,7 @@ from wakeline_infra.backends import DATABASE, open_ports, open_store
 from wakeline_infra.config import Config
 from wakeline_infra.keys.keyring import Keyring
 from wakeline_infra.logs import configure_logging
+from wakeline_infra.sandbox.opening import open_sandboxes
 from wakeline_infra.sources import Sources
 from wakeline_schemas.errors import Misconfigured
 
@@ -61,7 +62,10 @@ async def _serve(role: Role, config: Config, data: Path, bound: socket.socket) -
         sources = Sources()
         catalog = None if role == "api" else await enter(open_catalog(config, sources))
         ports = await enter(open_ports(config.settings, data, os.environ))
-        node = Node(config.settings, ports, catalog, role != "worker", sources)
+        sandboxes = None
+        if config.settings.chats is not None:
+            sandboxes = await enter(open_sandboxes(config, data, os.environ))
+        node = Node(config.settings, ports, catalog, role != "worker", sources, sandboxes)
         listener = Listener(node.app, bound)
         await enter(listener.stopped_after())
         stop = _stop_on_signal()

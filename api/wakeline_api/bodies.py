@@ -11,7 +11,8 @@ import msgspec
 from fastapi import Request, Response
 
 from wakeline_api.problems import MEDIA_TYPE, Problem
-from wakeline_schemas.requests import R, check_size, parse_request, size_limit_of
+from wakeline_schemas.access import NewToken
+from wakeline_schemas.requests import NewFork, R, check_size, parse_request, size_limit_of
 
 JSON: Final = "application/json"
 BYTES: Final = "application/octet-stream"
@@ -67,7 +68,7 @@ def components() -> dict[str, Any]:
 
 def _needs_body(type: Any) -> bool:
     """Where every field has a default, these calls still do something."""
-    return type.__name__ not in ("NewFork", "NewToken")
+    return type not in (NewFork, NewToken)
 
 
 def _reference(type: Any) -> dict[str, Any]:

@@ -2,19 +2,18 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from fastapi import Request
 
-from wakeline_infra.keys.tokens import Claims, Scope
+from wakeline_infra.keys.tokens import Claims
+from wakeline_schemas.access import Kind, Scope
 from wakeline_schemas.errors import Forbidden
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from wakeline_api.access.credentials import Credentials
-
-Kind = Literal["open", "key", "admin", "token"]
 
 
 @dataclass(slots=True)

@@ -14,9 +14,10 @@ from wakeline_api.access.rates import RateLimit
 from wakeline_api.access.rights import right_to
 from wakeline_api.access.screen import Screen
 from wakeline_api.problems import problem_for
+from wakeline_infra import metrics
 from wakeline_infra.keys import tokens
 from wakeline_infra.platform import Platform
-from wakeline_schemas.errors import Forbidden, Invalid, WakelineError
+from wakeline_schemas.errors import Forbidden, Invalid, Refused, WakelineError
 from wakeline_schemas.settings.api import ApiSettings
 from wakeline_schemas.values import ID_SHAPE, is_id
 
@@ -74,6 +75,8 @@ class Gate:
                     _choose_tenant(caller, headers.get(b"wakeline-tenant"))
                     scope["caller"] = caller
             except WakelineError as error:
+                if isinstance(error, Refused):
+                    metrics.REFUSED.labels(error.code).inc()
                 app = problem_for(error)
             send = out
         await app(scope, receive, send)

@@ -8,9 +8,10 @@ from wakeline_api.access import shown
 from wakeline_api.access.caller import Caller
 from wakeline_infra.control.post import Letter
 from wakeline_infra.control.standing import Standing
-from wakeline_infra.keys.tokens import Claims, Scope
+from wakeline_infra.keys.tokens import Claims
 from wakeline_infra.platform import Platform
 from wakeline_infra.trajectory.history import History
+from wakeline_schemas.access import Scope
 from wakeline_schemas.errors import Conflict, Forbidden, NotFound
 from wakeline_schemas.events import UserMessage
 from wakeline_schemas.messages import RevertReceived
@@ -58,10 +59,11 @@ async def require_may_send(caller: Caller, history: History, letter: Letter) -> 
     """Replacing a message stops the turn, and replacing a notice would show its text."""
     if caller.token is None or not isinstance(letter, tuple):
         return
-    caller.require_scope("stop")
     for each in letter:
-        if isinstance(each, RevertReceived) and not await _user_message(history, each.to + 1):
-            caller.require_key("replace a notice")
+        if isinstance(each, RevertReceived):
+            caller.require_scope("stop")
+            if not await _user_message(history, each.to + 1):
+                caller.require_key("replace a notice")
 
 
 async def require_may_read(caller: Caller, history: History, blob: str, at: int | None) -> None:

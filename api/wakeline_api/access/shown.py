@@ -43,7 +43,9 @@ _NO_TEXT, _NO_FIELDS, _NULL = _always(""), _always({}), _always(None)
 
 # A provider's error may quote the prompt.
 _failure: Final = _only("code", message=_always("The reason is not shown to a browser token."))
-_report: Final = _only("project commit files_changed file_count build", credits=_always(0))
+_report: Final = _only(
+    "project commit files_changed file_count build", build_output=_NO_TEXT, credits=_always(0)
+)
 
 _PLACE: Final = "type seq id parent at agent"
 

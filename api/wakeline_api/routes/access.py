@@ -1,40 +1,17 @@
 """Who the caller is, and tokens for its browsers."""
 
-from datetime import datetime
-from typing import Annotated, Final
+from typing import Final
 
 from fastapi import APIRouter, Request, Response
-from msgspec import Meta, Struct, field
 
-from wakeline_api.access.caller import Kind, caller_of
+from wakeline_api.access.caller import caller_of
 from wakeline_api.bodies import answer, documented, read_body
 from wakeline_api.service import existing
-from wakeline_infra.keys.tokens import Claims, Scope
-from wakeline_schemas import requests
+from wakeline_infra.keys.tokens import Claims
+from wakeline_schemas.access import Access, NewToken, Token
 from wakeline_schemas.values import moment
 
 router: Final = APIRouter(tags=["access"])
-
-_LONGEST_TTL_S: Final = 30 * 86400
-
-
-class Access(Struct):
-    """`kind` is `open` until a key has been created."""
-
-    tenant: str
-    kind: Kind
-
-
-class NewToken(requests.Request, frozen=True, kw_only=True):
-    ttl: Annotated[float, Meta(gt=0, le=_LONGEST_TTL_S, description="In seconds.")] = 3600
-    scopes: Annotated[list[Scope], Meta(min_length=1)] = field(default_factory=lambda: ["read"])
-
-
-class Token(Struct):
-    token: str
-    agent: str
-    scopes: list[Scope]
-    expires_at: datetime
 
 
 @router.get("/access", **documented(Access))

@@ -7,17 +7,16 @@ so a token takes no row, and a copy of the store cannot forge one.
 import base64
 import hashlib
 import re
-from typing import Final, Literal, NamedTuple
+from typing import Final, NamedTuple
 
 import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from wakeline_schemas.access import Scope
 from wakeline_schemas.values import Id
 
 PREFIX: Final = "wt_"
-
-Scope = Literal["read", "send", "stop", "tools"]
 
 _TOKEN: Final = re.compile(rf"{PREFIX}([\w-]{{1,1024}})\.([\w-]{{86}})", re.ASCII)
 
