@@ -31,11 +31,9 @@ cluster: $(RUNTIME)
 real-model: $(RUNTIME)
 	@PYTHONPATH=infra exec $(BIN)/python -m tests.real_model
 
-# The servers are installed first, because the harness runs with no network.
-bench: $(RUNTIME)
-	$(if $(PEERS),,$(error Name the harness's folder, as in: make bench PEERS=../peers))
-	@PYTHONPATH=infra $(BIN)/python -m local install
-	@exec $(BIN)/python tests/bench/compare.py "$(PEERS)" $(ARGS)
+# Beside other runtimes, which it installs, as in: make bench ARGS="--runs 1"
+bench: $(DEV)
+	@PYTHONPATH=infra exec $(BIN)/python -m tests.bench.compare $(ARGS)
 
 # All of Wakeline's own benchmarks, or some, as in: make scale ARGS="flat --store sqlite"
 scale: $(DEV)

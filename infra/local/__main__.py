@@ -14,7 +14,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m local")
     commands = parser.add_subparsers(dest="command", required=True)
     servers = commands.add_parser("servers", help="run Kafka and Cassandra until Ctrl-C")
-    cluster = commands.add_parser("cluster", help="the same, with an API node and two workers")
+    cluster = commands.add_parser("cluster", help="the same, with Wakeline on them")
     commands.add_parser("install", help="only download the two servers, for use with no network")
     for command in (servers, cluster):
         command.add_argument(
@@ -23,7 +23,9 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--kafka-port", type=int, default=9092)
         command.add_argument("--cassandra-port", type=int, default=9042)
         command.add_argument("--tuned", action="store_true", help="set Cassandra up for benchmarks")
-    cluster.add_argument("--port", type=int, default=8700, help="the workers take the next two")
+    cluster.add_argument(
+        "--port", type=int, default=8700, help="two workers and the sandbox take the next"
+    )
     return parser
 
 
