@@ -69,7 +69,7 @@ class Node:
         self._hub = Hub(platform(_API_PATIENCE_S)) if api else None
         self._stopping = False
         service = None if self._hub is None else Service(self._hub.platform, self._hub)
-        self.app = build_app(service, self._require_ready)
+        self.app = build_app(service, self._require_ready, platform(_API_PATIENCE_S))
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
