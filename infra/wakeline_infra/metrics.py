@@ -85,7 +85,7 @@ def declare(settings: Settings) -> None:
 
 
 def tool_seconds(name: str) -> Histogram:
-    """Callers name their client tools, and an MCP server may have other tools for each owner."""
+    """Only a configured name is a label: an MCP server may have other tools for each owner."""
     if name not in _tool_labels:
         server = f"{name.partition('__')[0]}.*"
         name = server if server in _tool_labels else "(other)"

@@ -17,7 +17,7 @@ x-node: &node
   depends_on:
     migrate: {condition: service_completed_successfully}
   environment: &token
-    WAKELINE_SANDBOX_TOKEN: ${WAKELINE_SANDBOX_TOKEN:?Set it in .env, to a long random string}
+    WAKELINE_SANDBOX_TOKEN: ${WAKELINE_SANDBOX_TOKEN:?Set it in .env, to 32 or more random characters}
   networks: [servers, sandbox, default]
 
 services:
@@ -122,6 +122,7 @@ services:
     restart: unless-stopped
     volumes: ["../prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
     ports: ["127.0.0.1:9090:9090"]
+    networks: [default, sandbox]
 
   grafana:
     image: grafana/grafana:11.6.0

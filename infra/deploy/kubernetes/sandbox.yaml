@@ -84,7 +84,10 @@ spec:
     matchLabels: {app.kubernetes.io/name: wakeline, app.kubernetes.io/component: sandbox}
   policyTypes: [Ingress, Egress]
   ingress:
-    - from: [{podSelector: {matchLabels: {app.kubernetes.io/name: wakeline}}}]
+    - from:
+        - podSelector: {matchLabels: {app.kubernetes.io/name: wakeline}}
+        # Prometheus.
+        - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
       ports: [{port: 8710}]
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]

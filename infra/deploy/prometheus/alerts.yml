@@ -11,7 +11,7 @@ groups:
           runbook: docs/monitoring.md#wakelinenoapinode
 
       - alert: WakelineNodeDown
-        expr: up{job=~"wakeline-(api|worker)"} == 0
+        expr: up{job=~"wakeline-(api|worker|sandbox)"} == 0
         for: 5m
         labels: {severity: warning}
         annotations:
