@@ -1,4 +1,4 @@
-"""What users import to write their own tools and models.
+"""What users import: the client, and what they write their own tools and models with.
 
 Each name is loaded on first use, because every `wakeline` command imports this package.
 """
@@ -7,6 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from wakeline.client import AsyncClient as AsyncClient
+    from wakeline.client import Client as Client
+    from wakeline.client import Discarded as Discarded
+    from wakeline.client import Event as Event
+    from wakeline.client import Partial as Partial
     from wakeline_consumers.tools.decorator import tool as tool
     from wakeline_consumers.tools.interface import ToolRequest as ToolRequest
     from wakeline_infra.models.error import ModelError as ModelError
@@ -15,11 +20,40 @@ if TYPE_CHECKING:
     from wakeline_schemas.entries import Assistant as Assistant
     from wakeline_schemas.entries import ToolResults as ToolResults
     from wakeline_schemas.entries import User as User
+    from wakeline_schemas.errors import Conflict as Conflict
+    from wakeline_schemas.errors import Forbidden as Forbidden
+    from wakeline_schemas.errors import Invalid as Invalid
+    from wakeline_schemas.errors import Malformed as Malformed
+    from wakeline_schemas.errors import Misconfigured as Misconfigured
+    from wakeline_schemas.errors import NotFound as NotFound
+    from wakeline_schemas.errors import RateLimited as RateLimited
+    from wakeline_schemas.errors import Refused as Refused
+    from wakeline_schemas.errors import TooLarge as TooLarge
+    from wakeline_schemas.errors import Unauthenticated as Unauthenticated
+    from wakeline_schemas.errors import Unavailable as Unavailable
+    from wakeline_schemas.errors import WakelineError as WakelineError
     from wakeline_schemas.projections.prompt import Prompt as Prompt
     from wakeline_schemas.values import Usage as Usage
 else:
     # Hidden from type checkers, which would take a `__getattr__` to mean that any name exists.
     _HOMES = {
+        "AsyncClient": "wakeline.client",
+        "Client": "wakeline.client",
+        "Discarded": "wakeline.client",
+        "Event": "wakeline.client",
+        "Partial": "wakeline.client",
+        "Conflict": "wakeline_schemas.errors",
+        "Forbidden": "wakeline_schemas.errors",
+        "Invalid": "wakeline_schemas.errors",
+        "Malformed": "wakeline_schemas.errors",
+        "Misconfigured": "wakeline_schemas.errors",
+        "NotFound": "wakeline_schemas.errors",
+        "RateLimited": "wakeline_schemas.errors",
+        "Refused": "wakeline_schemas.errors",
+        "TooLarge": "wakeline_schemas.errors",
+        "Unauthenticated": "wakeline_schemas.errors",
+        "Unavailable": "wakeline_schemas.errors",
+        "WakelineError": "wakeline_schemas.errors",
         "tool": "wakeline_consumers.tools.decorator",
         "ToolRequest": "wakeline_consumers.tools.interface",
         "ModelError": "wakeline_infra.models.error",

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Final, NoReturn
 
 from wakeline.commands.terminal import report, use_utf8
-from wakeline_schemas.errors import WakelineError
+from wakeline_schemas.errors import Unauthenticated, WakelineError
 
 _HOST: Final = "127.0.0.1"
 _PORT: Final = 8700
@@ -43,7 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         code = _run(argv)
         sys.stdout.flush()
     except WakelineError as error:
-        report(f"wakeline: {error}")
+        advice = " Commands read the key from WAKELINE_KEY." * isinstance(error, Unauthenticated)
+        report(f"wakeline: {error}{advice}")
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -62,6 +63,11 @@ def _run(argv: Sequence[str] | None) -> int:
         return 0
     if arguments.command is None:
         parser.error(f"name a command, such as `{parser.prog} serve`")
+    if arguments.command == "chat":
+        if arguments.workspace is None and arguments.project:
+            parser.error("--project needs --workspace")
+        if arguments.workspace is not None and (arguments.agent or arguments.type):
+            parser.error("--workspace has its own agent, so leave out AGENT and --type")
     code: int = import_module(f"wakeline.commands.{arguments.module}").run(arguments)
     return code
 
@@ -74,7 +80,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=f"{summary}.")
         added.set_defaults(module=module)
-        (_add_storage if module in ("node", "sandbox") else _add_url)(added)
+        (_add_storage if module in ("node", "sandbox") else _add_service)(added)
         return added
 
     for role, (port, summary) in _ROLES.items():
@@ -91,10 +97,28 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_keys(commands.add_parser("keys", help="Create, list and revoke API keys"))
 
-    chat = command("chat", "chat", "Talk to an agent")
+    chat = command("chat", "chat", "Talk to an agent, or to a workspace")
     chat.add_argument("agent", nargs="?", metavar="AGENT", help="its id; spawned if it is new")
     chat.add_argument("--type", help="a new agent's type; default: the only one, or assistant")
-    chat.add_argument("-m", "--message", metavar="TEXT", help="send this, show the answer and exit")
+    chat.add_argument("--workspace", metavar="ID", help="talk to its chat agent; created if new")
+    chat.add_argument(
+        "--project",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="ID",
+        help="projects of that workspace; created if new",
+    )
+    chat.add_argument(
+        "-m",
+        "--message",
+        action="append",
+        metavar="TEXT",
+        help="send this, show all that comes of it, and exit; may be repeated",
+    )
+
+    summary = "Watch a chat agent direct two builders, on a service that is thrown away afterwards"
+    commands.add_parser("demo", help=summary, description=f"{summary}.").set_defaults(module="demo")
 
     log = command("log", "log", "Draw an agent's history as a graph, oldest first")
     log.add_argument("agent", metavar="AGENT")
@@ -142,13 +166,10 @@ def _add_storage(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_url(parser: argparse.ArgumentParser) -> None:
-    local = f"http://{_HOST}:{_PORT}"
-    parser.add_argument(
-        "--url",
-        default=os.environ.get("WAKELINE_URL") or local,
-        help=f"default: $WAKELINE_URL, or {local}",
-    )
+def _add_service(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--url", help=f"default: $WAKELINE_URL, or http://{_HOST}:{_PORT}")
+    parser.add_argument("--tenant", help="the tenant to act for, with an admin key")
+    parser.epilog = "The key, if the service needs one, is read from $WAKELINE_KEY."
 
 
 def _number(least: int, most: int = 2**63 - 1) -> Callable[[str], int]:

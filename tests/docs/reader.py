@@ -9,6 +9,7 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
+from local.bubblewrap import path_with_bubblewrap
 from local.node import Node
 from local.ports import HOST, free_port
 from tests.docs.pages import LANGUAGES, Block
@@ -36,7 +37,7 @@ class Reader:
         (folder / ".venv").symlink_to(sys.prefix)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("WAKELINE_")}
         self._environ = inherited | {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{path_with_bubblewrap()}",
             "HOME": str(folder),
             "CURL_HOME": str(folder),
             "WAKELINE_URL": f"http://{HOST}:{self._port}",
@@ -130,7 +131,8 @@ class Reader:
             config = self._save(".served.toml", text := as_toml(self._served))
             secrets = dict.fromkeys(re.findall(r'"([A-Z][A-Z0-9_]+)"', text), TOOL_SECRET)
             options = ["--config", config, "--data", self._folder / ".wakeline" / "data"]
-            self._service = Node("serve", self._port, options, self._folder, secrets)
+            environ = secrets | {"PATH": self._environ["PATH"]}
+            self._service = Node("serve", self._port, options, self._folder, environ)
             await asyncio.to_thread(self._service.wait_until_ready)
 
     def _save(self, name: str, text: str) -> Path:

@@ -1,19 +1,18 @@
 """A real `wakeline serve` with a model that obeys simple words, and commands run against it."""
 
 import contextlib
-import json
 import os
 import pty
 import subprocess
 import sys
 import time
-import urllib.request
 
 import pytest
 
+from local.bubblewrap import path_with_bubblewrap
+from local.node import answers_ok
 from local.ports import free_port
 from wakeline.client import Client
-from wakeline_schemas.errors import Unavailable
 
 CONFIG = """
 [fleet]
@@ -41,7 +40,7 @@ MODEL = """
 import asyncio
 from pathlib import Path
 
-from wakeline import ModelError, ToolResults, tool
+from wakeline import ModelError, ToolResults, Usage, tool
 
 
 @tool
@@ -70,6 +69,9 @@ class Echo:
             reply.call(last.text, {})
         elif last.text.startswith("delegate "):
             reply.call("spawn_agent", {"type": "assistant", "content": last.text[9:]})
+        elif last.text == "count":
+            reply.say("Counted.")
+            reply.usage = Usage(output=5)
         elif last.text == "fail":
             raise ModelError("Out of order.")
         elif "until " in last.text:
@@ -95,7 +97,9 @@ class Service:
         self.environ = {k: v for k, v in os.environ.items() if not k.upper().startswith(inherited)}
         # The service is no proxy, so a command that used one for loopback would fail.
         self.environ |= {"WAKELINE_URL": self.url, "http_proxy": self.url}
+        self.environ["PATH"] = path_with_bubblewrap()
         self.processes = contextlib.ExitStack()
+        self.client = self.processes.enter_context(Client(self.url, key=""))
 
     def open(self, *argv, **streams):
         process = subprocess.Popen(
@@ -114,20 +118,14 @@ class Service:
         out, err = process.communicate(stdin)
         return subprocess.CompletedProcess(argv, process.returncode, out, err)
 
-    def post(self, path, **body):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"{self.url}/v1/agents{path}", json.dumps(body).encode()) as answer:
-            return json.load(answer)
-
     def await_event(self, agent, kind):
-        with contextlib.closing(Client(self.url).stream(agent)) as frames:
-            return next(frame for frame in frames if frame["type"] == kind)
+        return next(frame for frame in self.client.stream(agent) if frame.type == kind)
 
     def start(self):
         self.server = self.open("serve", "--port", str(self.port), stdout=None, stderr=None)
         while self.server.poll() is None:
-            with contextlib.suppress(Unavailable):
-                return list(Client(self.url).types())
+            if answers_ok(self.port, "/readyz"):
+                return
             time.sleep(0.02)
         raise AssertionError("The service did not start.")
 

@@ -6,14 +6,16 @@ import sys
 
 import pytest
 
+from wakeline import Discarded, Event, Partial
 from wakeline.cli import main
 from wakeline.commands.live import LiveView
+from wakeline_schemas.views import ReplayedPrompt
 
 
 def test_help_and_the_clients_import_nothing_heavy():
     script = (
         "import sys, wakeline.cli, wakeline.commands.chat, wakeline.commands.log\n"
-        "assert not {'asyncio', 'msgspec', 'pydantic', 'aiohttp'} & set(sys.modules)"
+        "assert not {'asyncio', 'wakeline_infra', 'pydantic', 'aiohttp'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 
@@ -24,7 +26,16 @@ def test_the_version_is_printed(capsys):
 
 
 @pytest.mark.parametrize(
-    "argv", [[], ["serv"], ["log"], ["serve", "--port", "70000"], ["prompt", "a", "--at", "x"]]
+    "argv",
+    [
+        [],
+        ["serv"],
+        ["log"],
+        ["serve", "--port", "70000"],
+        ["prompt", "a", "--at", "x"],
+        ["chat", "--project", "shop"],
+        ["chat", "a", "--workspace", "w"],
+    ],
 )
 def test_wrong_arguments_get_one_line_and_exit_2(argv, capsys):
     with pytest.raises(SystemExit, match="2"):
@@ -38,6 +49,12 @@ def test_a_mistake_in_the_configuration_gets_one_line_and_exit_1(command, tmp_pa
     assert main([command, "--config", str(tmp_path / "wakeline.toml")]) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert "fleet.leese" in line
+
+
+def test_a_wrong_item_of_a_list_is_named_and_explained_in_words(tmp_path, capsys):
+    (config := tmp_path / "wakeline.toml").write_text('api.cors_origins = ["*", "app.example.com"]')
+    assert main(["check", "--config", str(config)]) == 1
+    assert "api.cors_origins.1: Expected an origin with no path" in capsys.readouterr().err
 
 
 def test_a_service_that_is_not_running_is_named(capsys):
@@ -56,22 +73,17 @@ def test_a_url_that_is_not_one_is_refused(url, capsys):
 
 
 def test_a_prompt_that_is_not_verified_exits_1(monkeypatch, capsys):
-    replay = {"at": 3, "request": {}, "verified": False}
-    monkeypatch.setattr("wakeline.client.Client.prompt", lambda *_: replay)
+    replay = ReplayedPrompt(3, {}, verified=False)
+    monkeypatch.setattr("wakeline.client.Client.prompt", lambda *_, **__: replay)
     assert main(["prompt", "a"]) == 1
     assert "does NOT match" in capsys.readouterr().err
 
 
-def opened(text):
-    return {"type": "PartialOpened", "id": "e1", "event": {"type": "Content", "text": text}}
+def written(text):
+    return Partial("e1", "Content", text, "")
 
 
-def delta(text):
-    return {"type": "PartialDelta", "id": "e1", "field": "text", "append": text}
-
-
-STORED = {"type": "Content", "id": "e1", "text": "One two"}
-DISCARDED = {"type": "PartialDiscarded", "id": "e1"}
+STORED = Event(1, "e1", None, None, "a", "Content", {"text": "One two"})
 RETRACTION = "Uno\n!! The text above was discarded.\n"
 
 
@@ -79,11 +91,9 @@ RETRACTION = "Uno\n!! The text above was discarded.\n"
     ("frames", "shown"),
     [
         ([STORED], "One two"),
-        ([opened("On"), delta("e"), STORED], "One two"),
-        ([opened("On"), opened("One t"), delta("wo"), STORED], "One two"),
-        ([opened("Uno"), DISCARDED, opened("One"), STORED], RETRACTION + "One two"),
-        ([opened("Uno"), STORED], RETRACTION + "One two"),
-        ([opened("Uno"), {"type": "RunTakenOver", "id": "e2"}], RETRACTION),
+        ([written("On"), written("One t"), STORED], "One two"),
+        ([written("Uno"), Discarded("e1"), written("One"), STORED], RETRACTION + "One two"),
+        ([Discarded("e1"), STORED], "One two"),
     ],
 )
 def test_text_is_shown_once_however_partials_and_events_overlap(frames, shown, capsys):

@@ -6,7 +6,6 @@ import pytest
 
 from tests.unit import cli_rig
 from tests.unit.cli_rig import Terminal
-from wakeline.client import Client
 
 service = cli_rig.service
 
@@ -63,12 +62,12 @@ def test_one_message_from_a_terminal_is_asked_too(service):
 
 
 def test_an_approval_that_was_waiting_already_is_asked_for(service):
-    service.post("", type="assistant", id="patient")
-    service.post("/patient/messages?wait=60", content="refund")
+    service.client.spawn("assistant", "patient")
+    service.client.send("patient", "refund", wait=60)
     chat = Terminal(service, "chat", "patient")
     chat.expect("Approve?")
-    [call] = Client(service.url).calls("patient")
-    Client(service.url).decide("patient", call["id"], False)
+    [call] = service.client.calls("patient")
+    service.client.decide("patient", call.id, False)
     chat.type("y\n")
     chat.expect("was answered otherwise")
     chat.expect("<- denied")
@@ -80,8 +79,8 @@ def test_a_piped_line_is_never_taken_for_an_approval(service):
     chat.stdin.close()
     assert chat.stdout.readline() == "-> refund {}\n"
     assert chat.stdout.readline() == ".. Waiting for an approval\n"
-    [call] = Client(service.url).calls("piped")
-    Client(service.url).decide("piped", call["id"], True)
+    [call] = service.client.calls("piped")
+    service.client.decide("piped", call.id, True)
     assert chat.stdout.read() == "<- ok: paid\nIt is paid.\nEcho: y\n"
 
 
@@ -90,13 +89,13 @@ def test_a_wait_for_a_result_is_told_and_gives_the_prompt_back(service):
     chat.type("locate\n")
     chat.expect("Waiting for a tool's result")
     chat.expect("> ")
-    [call] = Client(service.url).calls("lost")
-    service.post(f"/lost/calls/{call['id']}/result", content="here")
+    [call] = service.client.calls("lost")
+    service.client.post_result("lost", call.id, "here")
     chat.expect("It is here.")
 
 
 def test_a_wait_for_budget_names_the_limit(service):
-    service.post("", type="assistant", id="thrifty", budget={"iterations_per_turn": 1})
+    service.client.spawn("assistant", "thrifty", budget={"iterations_per_turn": 1})
     chat = chatting(service, "thrifty")
     chat.type("add\n")
     chat.expect("Waiting for a larger budget, iteration_limit")

@@ -33,14 +33,14 @@ def drawn(service, *argv):
 @pytest.fixture(scope="module")
 def compacted(service):
     talk(service, "compacted", "one")
-    service.post("/compacted/compact")
+    service.client.compact("compacted")
     service.await_event("compacted", "PromptCompactionEnd")
     return "compacted"
 
 
 def test_a_fork_shows_what_it_inherits_and_where_it_leaves(service):
     talk(service, "source", "one", "two")
-    service.post("/source/forks", id="fork", at=6)
+    service.client.fork("source", id="fork", at=6)
     assert drawn(service, "fork")[-4:] == [
         "| o/    5 IterationEnd",
         "o/      6 AgentDone",
@@ -51,7 +51,7 @@ def test_a_fork_shows_what_it_inherits_and_where_it_leaves(service):
 
 def test_a_reverted_stretch_is_marked(service):
     talk(service, "undone", "one", "two")
-    service.post("/undone/revert", to=6)
+    service.client.revert("undone", to=6)
     service.await_event("undone", "Revert")
     lines = drawn(service, "undone")
     assert [n for n, line in enumerate(lines, 1) if "x" in line[:7]] == list(range(7, 13))
@@ -85,10 +85,10 @@ def test_a_side_head_is_drawn_as_a_fork(service, compacted):
 
 def test_a_fork_shows_the_side_heads_that_it_inherits(service):
     talk(service, "elder", "one")
-    service.post("/elder/compact")
+    service.client.compact("elder")
     service.await_event("elder", "PromptCompactionEnd")
     talk(service, "elder", "two")
-    service.post("/elder/forks", id="heir")
+    service.client.fork("elder", id="heir")
     assert "|     o 14 (compaction-7) AgentDone" in drawn(service, "heir")
 
 

@@ -8,7 +8,6 @@ import signal
 import pytest
 
 from tests.unit import cli_rig
-from wakeline.client import Client
 
 service = cli_rig.service
 
@@ -22,7 +21,7 @@ def adder(service):
 def test_chat_spawns_an_agent_and_shows_its_calls_and_answer(service):
     chat = service.run("chat", "-m", "add")
     assert chat.stdout == '-> calculator {"expression": "2 + 3"}\n<- ok: 5\nIt is 5.\n'
-    assert Client(service.url).agent(chat.stderr.split()[2])["type"] == "assistant"
+    assert service.client.agent(chat.stderr.split()[2]).type == "assistant"
 
 
 def test_chat_sends_each_piped_line_and_repeats_no_earlier_turn(service):
@@ -64,12 +63,12 @@ def test_a_failed_turn_is_told_and_exits_1(service):
 
 
 def test_ctrl_c_stops_the_turn_and_exits_quietly(service):
-    agent = Client(service.url).spawn("assistant")["id"]
+    agent = service.client.spawn("assistant").id
     chat = service.open("chat", agent, "-m", "until never")
     chat.stdout.readline()
     chat.send_signal(signal.SIGINT)
     assert (chat.wait(), chat.stderr.read()) == (130, "")
-    assert Client(service.url).agent(agent)["status"] == "stopped"
+    assert service.client.agent(agent).status == "stopped"
 
 
 def test_a_closed_pipe_is_quiet(service, adder):
@@ -112,9 +111,8 @@ def test_log_shows_the_inbox(service, adder):
     assert line.endswith(" add")
 
 
-def test_the_client_pages_through_the_whole_history(service, adder, monkeypatch):
-    monkeypatch.setattr("wakeline.client._PAGE_ITEMS", 3)
-    events = list(Client(service.url).events(adder, after=1))
+def test_log_prints_whole_events_as_json(service, adder):
+    events = [event.json for event in service.client.events(adder, after=1)]
     assert [event["seq"] for event in events] == list(range(2, 14))
     printed = service.run("log", adder, "--after", "1", "--json").stdout.splitlines()
     assert [json.loads(line) for line in printed] == events

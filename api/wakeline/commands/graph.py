@@ -12,8 +12,8 @@ x         8 UserMessage             reverted
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final, NamedTuple
 
-from wakeline.client import Json
 from wakeline.commands.outline import Outline
+from wakeline_schemas.values import JsonObject
 
 # How a bracket is drawn, and how the events after it are.
 _BRACKETS: Final = {
@@ -31,13 +31,16 @@ WIDTH: Final = _SIDE_COLUMN + 1
 
 class Row(NamedTuple):
     lanes: str
-    event: Json | None  # None: `label` is all that the row says
+    event: JsonObject | None  # None: `label` is all that the row says
     label: str = ""
     reverted: bool = False
 
 
 def rows_of(
-    events: Iterable[Json], outline: Outline, head: str, side_of: Callable[[Json], list[Json]]
+    events: Iterable[JsonObject],
+    outline: Outline,
+    head: str,
+    side_of: Callable[[JsonObject], list[JsonObject]],
 ) -> Iterator[Row]:
     """`side_of` gives the events of the summarizer that a `PromptCompactionStart` forked."""
     following, side = None, outline.open_side
@@ -66,11 +69,11 @@ def rows_of(
                 yield Row(passing + node, each, label, reverted)
 
 
-def side_head(start: Json) -> str:
+def side_head(start: JsonObject) -> str:
     return f"compaction-{start['seq']}"
 
 
-def _beside(lanes: str, event: Json, side: int) -> tuple[str, int | None]:
+def _beside(lanes: str, event: JsonObject, side: int) -> tuple[str, int | None]:
     """With the lane of the summarizer that began at `side`, and `side` again if it stays open."""
     if side not in (event.get("start"), event.get("compaction")):
         return lanes.ljust(_SIDE_COLUMN) + "|", side

@@ -8,8 +8,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Final
 
-from wakeline.client import Json
 from wakeline.commands.terminal import YELLOW, as_json, styled
+from wakeline_schemas.views import Call
 
 _PROMPT: Final = "> "
 _CLEAR_LINE: Final = "\r\x1b[K"
@@ -41,10 +41,10 @@ class Keyboard:
         # Until a key is pressed, libedit still holds the last line, with its line break.
         print(_PROMPT + ("" if typed.endswith("\n") else typed), end="", flush=True)
 
-    def decision(self, call: Json) -> tuple[bool, str | None]:
+    def decision(self, call: Call) -> tuple[bool, str | None]:
         """Whether the call may run, and else why not. Its arguments are shown whole."""
         termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed ahead is no answer to this
-        print(styled(f"?? {call['name']} {as_json(call['arguments'])}", YELLOW))
+        print(styled(f"?? {call.name} {as_json(call.arguments)}", YELLOW))
         while not (answer := input("Approve? [y, n, or why not] ").strip()):
             pass
         if answer.lower() in ("y", "yes"):

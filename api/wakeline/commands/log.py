@@ -3,22 +3,25 @@
 import shutil
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from functools import partial
 from typing import Final
 
-from wakeline.client import Client, Json
+from wakeline.client import Client
+from wakeline.commands.connection import connect
 from wakeline.commands.graph import WIDTH, Row, rows_of, side_head
 from wakeline.commands.outline import Outline
 from wakeline.commands.summary import is_failure, summary_of
 from wakeline.commands.terminal import CYAN, DIM, GREEN, RED, YELLOW, as_json, excerpt, styled
 from wakeline_schemas.errors import NotFound
+from wakeline_schemas.values import JsonObject
 
 _PIPED_COLUMNS: Final = 160
 
 
 def run(arguments: Namespace) -> int:
-    client = Client(arguments.url)
-    events = partial(client.events, arguments.agent, arguments.head, arguments.after)
+    client = connect(arguments)
+    events = partial(_events, client, arguments.agent, arguments.head, arguments.after)
     if arguments.json:
         for event in events():
             print(as_json(event))
@@ -31,9 +34,13 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _side_of(client: Client, start: Json) -> list[Json]:
+def _events(client: Client, agent: str, head: str, after: int) -> Iterator[JsonObject]:
+    return (event.json for event in client.events(agent, head=head, after=after))
+
+
+def _side_of(client: Client, start: JsonObject) -> list[JsonObject]:
     try:
-        return list(client.events(start["agent"], side_head(start), start["seq"]))
+        return list(_events(client, start["agent"], side_head(start), start["seq"]))
     except NotFound:  # the summarizer is made a moment after its start is stored
         return []
 

@@ -3,11 +3,11 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from wakeline.client import Json
+from wakeline_schemas.values import JsonObject
 
 
 class Outline:
-    def __init__(self, events: Iterable[Json]) -> None:
+    def __init__(self, events: Iterable[JsonObject]) -> None:
         self.tip = 0
         self.inherited_to = 0
         self.open_side: int | None = None  # of a compaction that began before the first event

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Final
 
-from wakeline.client import Json
 from wakeline.commands.terminal import as_json
+from wakeline_schemas.values import JsonObject
 
+_GOOD: Final = (None, "completed", "passed", "not_run")
+_NAMED_FILES: Final = 3
 _AWAITED: Final = {
     "approval": "an approval",
     "result": "a tool's result",
@@ -15,79 +17,100 @@ _AWAITED: Final = {
 }
 
 
-def summary_of(event: Json) -> str:
+def summary_of(event: JsonObject) -> str:
     """An event of a type that is newer than this program still shows its text."""
     return _SUMMARIES.get(event["type"], _text)(event)
 
 
-def is_failure(event: Json) -> bool:
+def is_failure(event: JsonObject) -> bool:
     if event.get("error") or event.get("problem") or event.get("approved") is False:
         return True
-    return event.get("outcome", "ok") != "ok" or event.get("status") not in (None, "completed")
+    return event.get("outcome", "ok") != "ok" or event.get("status") not in _GOOD
 
 
-def reason_to_wait(waiting_for: str, error: Json | None) -> str:
+def reason_to_wait(waiting_for: str, error: JsonObject | None) -> str:
     return _parts(f"for {_AWAITED.get(waiting_for, waiting_for)}", error and _failure(error))
+
+
+def report_of(report: JsonObject) -> str:
+    """What a builder did, by git, the build and the bill."""
+    count, named = report["file_count"], report["files_changed"][:_NAMED_FILES]
+    files = "changes unknown" if count is None else f"{count} file{'s' * (count != 1)} changed"
+    if count and named:
+        files += f" ({_parts(*named, count > len(named) and '…')})"
+    return _parts(
+        f"build {report['build'].replace('_', ' ')}",
+        report["commit"] and f"commit {report['commit'][:7]}",
+        _credits(report),
+        files,
+    )
 
 
 def _parts(*parts: object) -> str:
     return ", ".join(str(part) for part in parts if part)
 
 
-def _text(event: Json) -> str:
+def _text(event: JsonObject) -> str:
     content = event.get("content") or event.get("text") or ""
     if isinstance(content, list):
         return " ".join(part.get("text", f"[{part.get('name') or 'file'}]") for part in content)
     return str(content)
 
 
-def _notice(party: str, event: Json) -> str:
+def _notice(party: str, event: JsonObject) -> str:
     about = _parts(event["kind"], event["status"], event.get("shown") is False and "hidden")
-    return f"{party} ({about}): {_text(event)}"
+    measured = f" [{report_of(event['report'])}]" if event.get("report") else ""
+    return f"{party} ({about}){measured}: {_text(event)}"
 
 
-def _message(event: Json) -> str:
+def _build(event: JsonObject) -> str:
+    verdict = f"{event['status'].replace('_', ' ')} at {event['commit'][:7]}"
+    last_line = event["output"].strip().rpartition("\n")[2]
+    return verdict if event["status"] == "passed" or not last_line else f"{verdict}: {last_line}"
+
+
+def _message(event: JsonObject) -> str:
     return _notice(event["sender"], event) if event["sender"] else _text(event)
 
 
-def _tokens(event: Json) -> str:
+def _tokens(event: JsonObject) -> str:
     usage = event["usage"]
     read = usage["input"] + usage["cache_read"] + usage["cache_write"]
     return f"{read} tokens in, {usage['output']} out"
 
 
-def _failure(error: Json) -> str:
+def _failure(error: JsonObject) -> str:
     return f"{error['code']}: {error['message']}"
 
 
-def _failed_call(event: Json) -> str:
+def _failed_call(event: JsonObject) -> str:
     retry = event["retry_in"] is not None and f"retry in {event['retry_in']:.1f} s"
     return _parts(retry, event["switches"] and "on the other model", _failure(event["error"]))
 
 
-def _awaited_call(event: Json) -> str:
+def _awaited_call(event: JsonObject) -> str:
     return _parts(event["call"], event["expires_in"] and f"expires in {event['expires_in']:g} s")
 
 
-def _decision(event: Json) -> str:
+def _decision(event: JsonObject) -> str:
     verdict = "expired" if event.get("expired") else "approved" if event["approved"] else "denied"
     return _parts(f"{verdict} {_by(event)}".rstrip(), event["reason"], event["call"])
 
 
-def _by(event: Json) -> str:
+def _by(event: JsonObject) -> str:
     return f"by {event['by']}" if event["by"] else ""
 
 
-def _spawn(event: Json) -> str:
+def _spawn(event: JsonObject) -> str:
     fork = event["fork_at"] is not None and f"forked at {event['fork_at']}"
     return _parts(f"{event['child']} of type {event['agent_type']}", fork)
 
 
-def _credits(event: Json) -> str:
+def _credits(event: JsonObject) -> str:
     return "no limit" if event["credits"] is None else f"{event['credits']:g} credits"
 
 
-def _debt(event: Json) -> str:
+def _debt(event: JsonObject) -> str:
     return f"{event['debt']:g} credits overdrawn"
 
 
@@ -95,7 +118,7 @@ def _time(at_ms: int) -> str:
     return f"{datetime.fromtimestamp(at_ms / 1000, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _schedule(event: Json) -> str:
+def _schedule(event: JsonObject) -> str:
     if event["content"] is None:
         return f"{event['name']}, removed"
     timing = event["timing"]
@@ -104,11 +127,11 @@ def _schedule(event: Json) -> str:
     return f"{when}: {_text(event)}"
 
 
-def _firing(event: Json) -> str:
+def _firing(event: JsonObject) -> str:
     return _parts(event["name"], event["next_ms"] and f"next {_time(event['next_ms'])}")
 
 
-def _changes(event: Json) -> str:
+def _changes(event: JsonObject) -> str:
     if (changes := event["changes"]) is None:
         return "prompts have another model, instructions or tools from here"
     return _parts(
@@ -118,20 +141,20 @@ def _changes(event: Json) -> str:
     )
 
 
-def _summary(event: Json) -> str:
+def _summary(event: JsonObject) -> str:
     told = _failure(event["error"]) if event.get("error") else event["summary"]
     return f"of what precedes {event['start']}: {told}"
 
 
-def _result(event: Json) -> str:
+def _result(event: JsonObject) -> str:
     return f"{event['outcome']}: {event['content']}"
 
 
-def _revert(event: Json) -> str:
+def _revert(event: JsonObject) -> str:
     return f"to {event['to'] or 'the beginning'}"
 
 
-_SUMMARIES: Final[Mapping[str, Callable[[Json], str]]] = {
+_SUMMARIES: Final[Mapping[str, Callable[[JsonObject], str]]] = {
     "UserMessage": _text,
     "ExternalAgentNotification": _message,
     "AgentStart": lambda e: f"revision {e['revision']}",
@@ -162,6 +185,8 @@ _SUMMARIES: Final[Mapping[str, Callable[[Json], str]]] = {
     "ScheduleSet": _schedule,
     "ScheduleRemoved": lambda e: e["name"],
     "ScheduleFired": _firing,
+    "FilesCommitted": lambda e: e["commit"][:7],
+    "BuildFinished": _build,
     "ConfigChanged": _changes,
     "ThreadForkConfig": lambda e: f"from {e['source']} at {e['source_seq']}, preset {e['preset']}",
     "Revert": _revert,

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterable
 from typing import Final
 
 DIM: Final = "2"
@@ -13,6 +14,7 @@ GREEN: Final = "32"
 YELLOW: Final = "33"
 CYAN: Final = "36"
 
+_PATCH_STYLES: Final = {"+": GREEN, "-": RED, "@": CYAN}
 # Control characters but for tab and newline, and the marks that reorder the text around them.
 _UNSAFE: Final = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -44,6 +46,11 @@ def excerpt(text: str, characters: int) -> str:
 
 def as_json(value: object, indent: int | None = None) -> str:
     return safe(json.dumps(value, ensure_ascii=False, indent=indent))
+
+
+def print_patch(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(styled(line, _PATCH_STYLES.get(line[:1])), flush=True)
 
 
 def report(text: str) -> None:

@@ -16,11 +16,13 @@ import msgspec
 from wakeline_infra.config.mistake import Key, Mistake, nearest
 from wakeline_schemas import limits
 from wakeline_schemas.settings import Target, Url
+from wakeline_schemas.settings.api import Origin
 from wakeline_schemas.values import Id, ToolName
 
 # What these accept, said better than their patterns say it.
 _FORMS: Final[dict[Any, str]] = {
     Url: "a URL that starts with http:// or https://",
+    Origin: "an origin with no path, such as https://app.example.com, or '*'",
     Target: "'module:attribute'",
     ToolName: "a name of 1 to 64 ASCII letters, digits, '_' and '-'",
     Id: f"a name of 1 to {limits.ID_CHARACTERS} ASCII letters, digits and '_.:@=+~-', "
@@ -57,6 +59,10 @@ def read(value: Any, annotation: Any, key: Key) -> Any:
             _read_value(name, names, (*key, name)): read(inner, values, (*key, name))
             for name, inner in _table(value, key).items()
         }
+    if get_origin(annotation) is list and isinstance(value, list):
+        [items] = get_args(annotation)
+        if items in _FORMS:
+            return [_read_value(item, items, (*key, str(n))) for n, item in enumerate(value)]
     if annotation is Any:
         return _read_json(value, key)
     return _read_value(value, annotation, key)

@@ -1,0 +1,1 @@
+"""Each route of the API, once for both clients."""
