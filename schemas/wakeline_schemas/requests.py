@@ -1,5 +1,6 @@
 """What callers send, over HTTP or Kafka."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
@@ -208,5 +209,8 @@ def convert_request(value: Any, request: type[R]) -> R:
     try:
         return msgspec.convert(value, request)
     except msgspec.ValidationError as error:
+        if str(error).startswith("Expected `int") and "got `float`" in str(error):
+            with suppress(msgspec.ValidationError):  # to JSON, 20.0 is a whole number
+                return msgspec.convert(value, request, strict=False)
         reason = str(error).replace(f"matching regex {ID_PATTERN!r}", ID_RULE)
         raise Invalid("invalid_request", f"{reason[:500]}.") from None

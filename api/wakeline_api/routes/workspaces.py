@@ -6,7 +6,6 @@ from contextlib import aclosing, suppress
 from typing import Final, TypeVar
 
 from fastapi import APIRouter, Request, Response
-from wakeline_infra.sandbox.templates import templates_of
 
 from wakeline_api.bodies import answer, documented, read_body
 from wakeline_api.service import Cursor, Limit, cursor_of, row_of, service_of, tenant_of
@@ -14,6 +13,7 @@ from wakeline_api.views import page_by_name
 from wakeline_infra.chats import workspaces
 from wakeline_infra.control.directory import Listed, Pages
 from wakeline_infra.platform import Platform
+from wakeline_infra.sandbox.templates import templates_of
 from wakeline_infra.trajectory.history import History
 from wakeline_schemas import views
 from wakeline_schemas.errors import Erased

@@ -1,6 +1,7 @@
 """A builder's branch at the end of a turn, and at a revert."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from typing import Final
 
@@ -9,10 +10,12 @@ from wakeline_consumers.agent.context import Context
 from wakeline_infra.chats.branches import branch_of, commit_at
 from wakeline_infra.sandbox.port import Branch, Changed
 from wakeline_schemas import events as ev
-from wakeline_schemas.errors import NotFound, Refused, Unavailable
+from wakeline_schemas.errors import Refused, Unavailable
 from wakeline_schemas.projections.work import spent
 from wakeline_schemas.state import Work
 from wakeline_schemas.values import Report
+
+log = logging.getLogger(__name__)
 
 _STOP_WAITS_S: Final = 5.0
 _OUTPUT_CHARACTERS: Final = 2000
@@ -61,7 +64,10 @@ async def restore_files(context: Context, position: int, to: int) -> list[ev.Eve
     restore = platform.patience.call(platform.sandboxes.restore, branch_of(project), commit, key)
     try:
         head = await context.attention.unless(lambda: context.inbox.sealed, restore)
-    except (Interrupted, NotFound):  # the project is being erased, or its history was rewritten
+    except Interrupted:  # the project is being erased
+        return []
+    except Refused as error:  # asking again would get the same, and hold up all that follows
+        log.warning("The revert of %s left its files as they were. %s", context.agent.key, error)
         return []
     return [ev.FilesCommitted(head)]
 

@@ -19,6 +19,7 @@ from wakeline_schemas.errors import Misconfigured
 from wakeline_schemas.settings import Settings
 
 _DEFAULT_PATH: Final = Path("wakeline.toml")
+_LOOK_ALIKES: Final = {"\u00a0": "a no-break space", "\u201c": "a curly quote"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_bytes().decode("utf-8-sig"))
+        return tomllib.loads(text := path.read_bytes().decode("utf-8-sig"))
     except OSError as error:
         reason = f"Cannot read the file: {error.strerror}"
     except UnicodeDecodeError as error:
@@ -54,6 +55,8 @@ def _parse(path: Path) -> dict[str, Any]:
         reason = f"Line {line} is not UTF-8. Save the file as UTF-8"
     except ValueError as error:
         reason = f"Not valid TOML: {error}"
+        if pasted := next((name for each, name in _LOOK_ALIKES.items() if each in text), None):
+            reason += f". The file has {pasted}, which may be the cause"
     except RecursionError:
         reason = "Its values are nested too deeply"
     raise Misconfigured(f"{path}: {reason}.")

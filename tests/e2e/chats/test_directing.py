@@ -155,3 +155,16 @@ async def test_erasing_a_project_at_work_tells_the_chat_agent(world):
     await project.agent.until("ToolExecutionStart")
     await project.erase()
     assert [each["status"] for each in await acme.agent.notices("final", 1)] == ["cancelled"]
+
+
+async def test_with_approval_nothing_reaches_a_builder_until_a_person_says_so(private_world):
+    world = await private_world(
+        "embedded", {"chats": {"builder_model": "openai", "approval": True}}
+    )
+    acme = await workspace(world, [[directs("p", "Work.")]])
+    project = await acme.project(id="p", template="default")
+    await acme.agent.send("Go.")
+    (call,) = await acme.agent.calls(1)
+    assert await project.agent.story() == []
+    (await acme.agent.decide(call["id"])).expect(202)
+    assert (await acme.agent.notices("final", 1))[0]["status"] == "completed"
