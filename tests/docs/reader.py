@@ -22,6 +22,12 @@ from wakeline_infra.config import load_config
 
 _USUAL_ADDRESS = re.compile(r"(localhost|127\.0\.0\.1):8700\b")
 _ADDRESS = re.compile(r"https?://|(?:localhost|127\.0\.0\.1):\d")
+# A forgotten mark must not install, deploy or listen on the machine that runs the tests.
+_BEYOND_THE_FOLDER = re.compile(
+    r"(?:^|[;&|(])\s*(?:sudo|apt|apt-get|brew|pip|npm|make|docker|kubectl)\s"
+    r"|--host\b|\s/(?:etc|var)/",
+    re.MULTILINE,
+)
 _CURL = "silent\nshow-error\nnoproxy = *\n"
 # Variables and functions carry over from one block to the next, as they do in one terminal.
 _SHELL = "set -ae; source .variables; trap '(export -p; declare -f) > ~/.variables' EXIT\n"
@@ -71,6 +77,7 @@ class Reader:
             return await self._configure(block.text)
         others = _ADDRESS.findall(re.sub(rf"(http://)?{_USUAL_ADDRESS.pattern}", "", block.text))
         assert not others, "It names another address than the service's."
+        assert not _BEYOND_THE_FOLDER.search(block.text), "It would act beyond its folder."
         text = _USUAL_ADDRESS.sub(rf"\1:{self._port}", block.text)
         await self._serve()
         if block.language == "python":
@@ -121,9 +128,8 @@ class Reader:
             table |= {
                 key: self._tools.url(name) for key in ("url", "credentials_url") if key in table
             }
-        config.get("sandbox", {}).pop("url", None)
-        if "://" in config.get("sandbox", {}).get("repositories", ""):
-            del config["sandbox"]["repositories"]
+        for key in ("url", "repositories", "git_credentials_env"):
+            config.get("sandbox", {}).pop(key, None)
         return config
 
     async def _serve(self) -> None:

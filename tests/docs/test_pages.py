@@ -44,6 +44,7 @@ async def test_a_page_that_misleads_fails(reader):
         "<!-- not run: -->\n```\nrun()\n```": "neither run nor marked",
         "```sh\ncurl localhost:8700/v1/agents/nobody\n```": "agent_not_found",
         "```sh\necho localhost:9000\n```": "another address",
+        "```sh\nmake nothing\n```": "beyond its folder",
         "```sh\nfalse\ntrue\n```": "Exit code 1",
         "```python\nimport wakeline\nwakeline.Clint()\n```": "no attribute",
         '```toml\n[agents.half]\nmodel = "main"\n```': "not under",
