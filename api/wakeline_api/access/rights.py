@@ -16,6 +16,7 @@ from wakeline_schemas.errors import Conflict, Forbidden, NotFound
 from wakeline_schemas.events import UserMessage
 from wakeline_schemas.messages import RevertReceived
 from wakeline_schemas.projections.control import open_calls
+from wakeline_schemas.settings import Settings
 from wakeline_schemas.values import files_of
 
 
@@ -35,6 +36,7 @@ RIGHTS: Final = {
     ("GET", f"{_AGENT}/calls"): Right("read", shown.calls),
     ("GET", f"{_AGENT}/messages/{{message}}"): Right("read", shown.message),
     ("GET", f"{_AGENT}/blobs/{{sha256}}"): Right("read", None),
+    ("POST", f"{_AGENT}/ag-ui"): Right("read", None),
     ("POST", f"{_AGENT}/messages"): Right("send", shown.message),
     ("POST", f"{_AGENT}/blobs"): Right("send", None),
     ("POST", f"{_AGENT}/stop"): Right("stop", None),
@@ -82,8 +84,13 @@ async def require_may_post(caller: Caller, platform: Platform, history: History,
     control = (await Standing.load(platform.store, history.key)).head.control
     if (waiting := open_calls(control).get(call)) is None:
         raise Conflict("call_closed", "This call is not waiting for a result.")
-    if (tool := platform.settings.tools.get(waiting.call.name)) and tool.kind != "client":
+    if not is_client_tool(platform.settings, waiting.call.name):
         caller.require_key("post the result of any but a client tool")
+
+
+def is_client_tool(settings: Settings, name: str) -> bool:
+    """For a call that waits for a result. A tool that the operator did not name is one."""
+    return name not in settings.tools or settings.tools[name].kind == "client"
 
 
 async def _user_message(history: History, seq: int) -> UserMessage | None:

@@ -42,7 +42,7 @@ def _page(view: View) -> View:
 _NO_TEXT, _NO_FIELDS, _NULL = _always(""), _always({}), _always(None)
 
 # A provider's error may quote the prompt.
-_failure: Final = _only("code", message=_always("The reason is not shown to a browser token."))
+failure: Final = _only("code", message=_always("The reason is not shown to a browser token."))
 _report: Final = _only(
     "project commit files_changed file_count build", build_output=_NO_TEXT, credits=_always(0)
 )
@@ -61,15 +61,15 @@ _EVENTS: Final[dict[str, View]] = {
         "message_id sender mode position kind status", content=_NO_TEXT, report=_report
     ),
     "AgentStart": _event(opening=_NO_FIELDS, revision=_NO_TEXT, deployed_ms=_always(0)),
-    "AgentDone": _event("status text message_ids structured", error=_failure, usage=_NO_FIELDS),
-    "AgentWaiting": _event("waiting_for message_ids", error=_failure),
+    "AgentDone": _event("status text message_ids structured", error=failure, usage=_NO_FIELDS),
+    "AgentWaiting": _event("waiting_for message_ids", error=failure),
     "AgentStopped": _event("position by compaction"),
     "IterationStart": _event(prompt=_NO_TEXT, weight=_always(0)),
     "IterationEnd": _event("finish", usage=_NO_FIELDS),
     "Thinking": _event("text"),
     "Content": _event("text"),
     "ToolCall": _event("call name arguments unparsed"),
-    "ModelCallFailed": _event("retry_in", error=_failure),
+    "ModelCallFailed": _event("retry_in", error=failure),
     "ToolParametersValidated": _event("call"),
     "ToolApprovalRequired": _event("call expires_in", key=_NO_TEXT),
     "ToolApprovalDecided": _event("call approved", reason=_NULL, by=_NULL),
@@ -94,7 +94,7 @@ _ITEMS: Final[dict[str, View]] = {
         "role seq at thinking content",
         calls=_each(_only("call name arguments outcome", content=_NO_TEXT, blob=_NULL)),
     ),
-    "failure": _only("role seq at", error=_failure),
+    "failure": _only("role seq at", error=failure),
 }
 
 
@@ -111,11 +111,11 @@ events: Final = _page(event)
 transcript: Final = _only("next seq", items=_items)
 calls: Final = _page(_only("id agent name arguments waiting_for since expires_at"))
 message: Final = _only(
-    "id state", result=_only("status text output", error=_failure, usage=_NO_FIELDS)
+    "id state", result=_only("status text output", error=failure, usage=_NO_FIELDS)
 )
 agent: Final = _only(
     "id type status waiting_for seq created_at updated_at",
-    last_error=_failure,
+    last_error=failure,
     **dict.fromkeys(["metadata", "budget", "usage"], _NO_FIELDS),
     **dict.fromkeys(["owner", "model", "parent", "forked_from", "workspace", "project"], _NULL),
 )

@@ -20,20 +20,20 @@ def opened(opening: Delta, text: str) -> bytes:
     event = {"type": opening.kind, _field(opening): text}
     if opening.kind == "ToolCall":
         event |= {"call": opening.call, "name": opening.name}
-    return _data({"type": "PartialOpened", "id": opening.id, "event": event})
+    return data({"type": "PartialOpened", "id": opening.id, "event": event})
 
 
 def appended(delta: Delta, text: str) -> bytes:
-    return _data({"type": "PartialDelta", "id": delta.id, "field": _field(delta), "append": text})
+    return data({"type": "PartialDelta", "id": delta.id, "field": _field(delta), "append": text})
 
 
 def discarded(id: str) -> bytes:
-    return _data({"type": "PartialDiscarded", "id": id})
+    return data({"type": "PartialDiscarded", "id": id})
 
 
 def _field(delta: Delta) -> str:
     return "arguments" if delta.kind == "ToolCall" else "text"
 
 
-def _data(value: object) -> bytes:
+def data(value: object) -> bytes:
     return b"data: %b\n\n" % msgspec.json.encode(value)

@@ -47,8 +47,8 @@ class EventStream(Response):
         await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
         with (
             metrics.STREAMS.track_inprogress(),
-            self._caller.ending(self._ended.set),
-            self._hub.follower(self._history, self._last, self._ended.set) as follower,
+            self._caller.ending(self.end),
+            self._hub.follower(self._history, self._last, self.end) as follower,
         ):
             self._last = None  # it may be large, and a stream may last for days
             async with asyncio.TaskGroup() as group:
@@ -63,6 +63,9 @@ class EventStream(Response):
         with suppress(TimeoutError):
             async with asyncio.timeout(_GOODBYE_S):
                 await send({"type": "http.response.body", "body": bytes(self._backlog)})
+
+    def end(self) -> None:
+        self._ended.set()
 
     async def _notice_leaving(self, receive: Receive) -> None:
         while (await receive())["type"] != "http.disconnect":

@@ -1,0 +1,1 @@
+"""AG-UI, the protocol that chat front ends speak. A thread is an agent."""
