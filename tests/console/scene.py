@@ -16,6 +16,7 @@ CONFIG = merged(
         price=_PRICE,
     ),
     variant("research", "openai", agent={"tools": _TOOLS, "subagents": ["research"]}, price=_PRICE),
+    {"models": {"scripted": {"provider": "scripted"}}, "chats": {"builder_model": "scripted"}},
 )
 
 _OPTIONS = """Order **4417** left the depot on Monday and has not been scanned since. I can:
@@ -31,8 +32,13 @@ async def _boundary(agent: Agent) -> int:
     return (await agent.events("AgentDone"))[-1]["seq"]
 
 
-async def play(world: World) -> Agent:
-    """Returns the agent at the centre, which waits for an approval."""
+async def play(world: World) -> None:
+    await _refund(world)
+    await _inquiry(world)
+    await _shop(world)
+
+
+async def _refund(world: World) -> None:
     world.tool("find_order").answers('{"item": "Kettle", "state": "in transit", "paid": 89.0}')
     replies = [
         [thinks("I need the order's state first."), calls("find_order", {"order": "4417"})],
@@ -58,6 +64,8 @@ async def play(world: World) -> Agent:
     await agent.send("A refund, please.")
     await agent.waits_for("approval")
 
+
+async def _inquiry(world: World) -> None:
     carrier = world.script([[spawns(world.script([[hangs()]]), "research")], [says("Asked.")]])
     depot = world.script([[says("The depot lost three parcels this week.")]])
     handing_out = [spawns(carrier, "research"), spawns(depot, "research")]
@@ -66,4 +74,16 @@ async def play(world: World) -> Agent:
     await (await lead.children(2))[0].children(1)
     broken = await world.agent("support", [[fails(401)]], id="ticket-4420", owner="globex")
     await broken.ask("Where is my invoice?")
-    return agent
+
+
+async def _shop(world: World) -> None:
+    api, home = world.api, "/v1/workspaces/acme"
+    chat = world.existing(
+        (await api.post("/v1/workspaces", {"id": "acme", "name": "Acme"})).json["agent"]
+    )
+    await api.post(f"{home}/projects", {"id": "shop", "name": "Shop"})
+    await api.request("PUT", f"{home}/knowledge/style.md", "Write British English.")
+    await chat.ask('Make the heading "Open late".')
+    await chat.ask("Yes.")
+    await chat.notices("final", 1)
+    await api.post(f"{home}/projects", {"id": "blog", "name": "Blog"})

@@ -103,7 +103,9 @@ async def test_the_prompt_of_a_model_in_the_process_is_readable_too(console, wor
     await agent.ask("2 3")
     await console.open(f"agents/{agent.id}/prompt")
     await expect(console.page.locator(".said > h3")).to_have_text(["user", "assistant", "tool"])
-    await expect(console.page.get_by_label("Messages")).to_contain_text(re.compile("add.*Result.*5"))
+    await expect(console.page.get_by_label("Messages")).to_contain_text(
+        re.compile("add.*Result.*5")
+    )
 
 
 async def test_a_prompt_that_lacks_its_hash_is_not_called_verified(console, world):

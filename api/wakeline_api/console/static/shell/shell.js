@@ -3,7 +3,7 @@
 // A view is an async function of the address's parameters, its `query`, and a `signal` that aborts
 // when the reader leaves. It returns nodes.
 
-import { go, here, href } from "../core/address.js";
+import { here, href } from "../core/address.js";
 import { fill, h, keepingFocus } from "../core/dom.js";
 import { keepSession, session } from "../core/session.js";
 import { failure, notFound, refreshTimes } from "../ui/blocks.js";
@@ -47,7 +47,7 @@ function sectionLink([base, label, name]) {
 
 function signOut() {
   keepSession(null);
-  go();
+  location.reload(); // which also forgets drafts
 }
 
 export function startShell(routes) {
@@ -62,8 +62,7 @@ export function startShell(routes) {
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     fill(stale);
     fill(sections, SECTIONS.map(sectionLink));
-    const label = session()?.tenant ? `Sign out of ${session().tenant}` : "Sign out";
-    fill(account, session() && button(label, signOut, { kind: "quiet", icon: "key" }));
+    fill(account, session() && button(`Sign out of ${session().tenant}`, signOut, { kind: "quiet", icon: "key" }));
     return visit.signal;
   }
 

@@ -12,8 +12,9 @@ async function submit({ key, tenant = "" }) {
   if (!FITS_A_HEADER.test(as.key + as.tenant)) {
     throw new Error("A key or a tenant has only ASCII characters, and no spaces.");
   }
-  await request("GET", "agents", { query: { limit: 1 }, as });
-  keepSession(as);
+  const access = await (await request("GET", "access", { as })).json();
+  if (access.kind === "token") throw new Error("That is one agent's token. The console needs a key.");
+  keepSession({ key: as.key, tenant: access.tenant });
   go();
 }
 
