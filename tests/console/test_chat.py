@@ -145,6 +145,27 @@ async def test_a_send_whose_answer_was_lost_is_not_stored_twice(console, world):
     assert [each["content"] for each in await agent.events("UserMessage")] == ["Once.", "Next."]
 
 
+async def test_a_hidden_tab_lets_go_of_its_stream_and_catches_up_when_shown(console, world):
+    async def set_hidden(hidden):
+        await console.page.evaluate(
+            """value => {
+                Object.defineProperty(document, "hidden", { value, configurable: true });
+                document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+            }""",
+            hidden,
+        )
+
+    agent = await world.agent(replies=[[says("Seen")], [says("Missed")]])
+    await console.open(f"agents/{agent.id}")
+    await console.say("One.")
+    await expect(console.items("assistant")).to_have_count(1)
+    async with console.page.expect_event("requestfailed", lambda each: "/stream" in each.url):
+        await set_hidden(True)
+    await agent.ask("Two.")
+    await set_hidden(False)
+    await expect(console.page.locator(".prose")).to_have_text(["Seen", "Missed"])
+
+
 async def test_a_chat_outlives_the_service_and_shows_nothing_twice(private):
     world, console = private
     agent = await world.agent(replies=[[says("One")], [says("Lost"), hangs()], [says("Two")]])

@@ -35,7 +35,9 @@ export async function agentPage({ id, tab = "chat", query, signal }) {
   const watch = await watchAgent(id, signal);
   const [beside, actions] = [h("span.standing", { role: "status" }), h("div.summary")];
   const showStanding = showing(beside, standing);
-  watch.listen(({ status, waiting_for, last_error }) => showStanding({ status, waiting_for, last_error }));
+  watch.listen(({ status, waiting_for, last_error }) =>
+    showStanding({ status, waiting_for, last_error }),
+  );
   watch.listen(showing(actions, summary));
   const below = tabs("Views of the agent", LABELS, tab, (name) => agentHref(id, name));
   return [

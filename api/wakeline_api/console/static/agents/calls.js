@@ -26,11 +26,19 @@ function actions(call, answered) {
       action: "Post",
       fields: [
         field("Result", textarea("content")),
-        field("Outcome", select("outcome", [["ok", "It worked"], ["error", "It failed"]])),
+        field(
+          "Outcome",
+          select("outcome", [
+            ["ok", "It worked"],
+            ["error", "It failed"],
+          ]),
+        ),
       ],
-      submit: ({ content = "", outcome }) => answer("result", { content, is_error: outcome !== "ok" }),
+      submit: ({ content = "", outcome }) =>
+        answer("result", { content, is_error: outcome !== "ok" }),
     });
-  if (call.waiting_for === "result") return button("Post a result", giveResult, { kind: "primary" });
+  if (call.waiting_for === "result")
+    return button("Post a result", giveResult, { kind: "primary" });
   const approve = () => answer("approval", { approved: true });
   return [button("Deny", deny), button("Approve", approve, { kind: "primary", icon: "check" })];
 }
@@ -56,7 +64,10 @@ function waitingCall(call, answered) {
 export function waitingCalls(node, answered) {
   let drawn = new Map();
   return (calls) => {
-    const entry = (call, key = JSON.stringify(call)) => [key, drawn.get(key) ?? waitingCall(call, answered)];
+    const entry = (call, key = JSON.stringify(call)) => [
+      key,
+      drawn.get(key) ?? waitingCall(call, answered),
+    ];
     drawn = new Map(calls.map((call) => entry(call)));
     arrange(node, [...drawn.values()]);
   };

@@ -35,7 +35,9 @@ function about(agent) {
         Workspace: link(workspace, path`workspaces/${workspace}`),
         Project: link(project, path`workspaces/${workspace}/projects/${project}`),
         Created: when(agent.created_at),
-        Budget: limits.map(([name, limit]) => h("div", {}, h("code", {}, name), ` ${number(limit)}`)),
+        Budget: limits.map(([name, limit]) =>
+          h("div", {}, h("code", {}, name), ` ${number(limit)}`),
+        ),
         Metadata: Object.keys(agent.metadata).length > 0 && code(json(agent.metadata)),
       }),
     ),
@@ -45,7 +47,11 @@ function about(agent) {
 const SCHEDULE_COLUMNS = [
   ["Name", (each) => each.name],
   ["Message", (each) => oneLine(textOf(each.content))],
-  ["Repeats", (each) => each.cron ?? (each.every ? `Every ${number(each.every)} s` : "No"), "minor"],
+  [
+    "Repeats",
+    (each) => each.cron ?? (each.every ? `Every ${number(each.every)} s` : "No"),
+    "minor",
+  ],
   ["Next", (each) => new Date(each.next_at).toLocaleString(), "number"],
 ];
 
@@ -53,7 +59,13 @@ function erase(watch) {
   dialog({
     title: `Erase ${watch.id}?`,
     text: "Its history and its subagents are erased for good.",
-    fields: field("If it has forks", select("cascade", [["false", "Erase nothing"], ["true", "Erase them too"]])),
+    fields: field(
+      "If it has forks",
+      select("cascade", [
+        ["false", "Erase nothing"],
+        ["true", "Erase them too"],
+      ]),
+    ),
     action: "Erase",
     kind: "danger",
     submit: (query) => request("DELETE", watch.path, { query }).then(() => go(href("agents"))),
@@ -64,7 +76,8 @@ export async function details(watch) {
   const schedules = (await get(`${watch.path}/schedules`)).items;
   const current = h("div.stack");
   watch.listen(showing(current, about));
-  const compact = () => post(`${watch.path}/compact`).then(() => go(agentHref(watch.id, "trajectory")));
+  const compact = () =>
+    post(`${watch.path}/compact`).then(() => go(agentHref(watch.id, "trajectory")));
   return scrolling(
     current,
     schedules.length > 0 && card("Schedules", table(SCHEDULE_COLUMNS, schedules)),

@@ -2,7 +2,17 @@ import { go, href } from "../core/address.js";
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, tokens } from "../core/format.js";
-import { agentLink, badge, empty, pageHead, pager, scrolling, statusBadge, table, when } from "../ui/blocks.js";
+import {
+  agentLink,
+  badge,
+  empty,
+  pageHead,
+  pager,
+  scrolling,
+  statusBadge,
+  table,
+  when,
+} from "../ui/blocks.js";
 import { field, input, select, valuesOf } from "../ui/controls.js";
 import { newAgentButton } from "./create.js";
 
@@ -13,11 +23,13 @@ const STATUSES = ["running", "waiting", "failing", "idle", "stopped"];
 // A turn that someone cancelled leaves an error too.
 const CANCELLED = ["stopped", "reverted", "superseded"];
 
-export const isFailing = ({ last_error: error }) => error !== null && !CANCELLED.includes(error.code);
+export const isFailing = ({ last_error: error }) =>
+  error !== null && !CANCELLED.includes(error.code);
 
 export const standing = (agent) => [
   statusBadge(agent),
-  isFailing(agent) && h("span", { title: agent.last_error.message }, " ", badge("failed", agent.last_error.code)),
+  isFailing(agent) &&
+    h("span", { title: agent.last_error.message }, " ", badge("failed", agent.last_error.code)),
 ];
 
 const COLUMNS = [
@@ -70,6 +82,10 @@ export async function agentList({ query }) {
   const none = Object.keys(query).length ? empty("agent", "No agent matches", advice) : noAgents();
   return [
     pageHead({ title: "Agents", actions: newAgentButton() }),
-    scrolling(filters(query, types.items), h("div.card", {}, items.length ? agentTable(items) : none), pager(next)),
+    scrolling(
+      filters(query, types.items),
+      h("div.card", {}, items.length ? agentTable(items) : none),
+      pager(next),
+    ),
   ];
 }

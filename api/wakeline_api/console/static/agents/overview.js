@@ -48,7 +48,8 @@ function lists(agents) {
   if (!agents.length) return h("div.card", {}, noAgents());
   const recent = agents.toSorted((a, b) => new Date(b.updated_at) - new Date(a.updated_at));
   const list = (label, found, all) =>
-    found.length > 0 && card(label, agentTable(found.slice(0, ROWS)), button("See all", all, { kind: "quiet" }));
+    found.length > 0 &&
+    card(label, agentTable(found.slice(0, ROWS)), button("See all", all, { kind: "quiet" }));
   const resting = recent.filter((agent) => !GROUPS.some(([, , has]) => has(agent)));
   return [
     GROUPS.map(([label, , has]) => list(label, recent.filter(has), search(label))),
@@ -73,5 +74,8 @@ export async function overview({ signal }) {
   }
   await read();
   poll(signal, EVERY_MS, read);
-  return [pageHead({ title: "Overview", actions: newAgentButton() }), scrolling(top, callsCard, rest)];
+  return [
+    pageHead({ title: "Overview", actions: newAgentButton() }),
+    scrolling(top, callsCard, rest),
+  ];
 }

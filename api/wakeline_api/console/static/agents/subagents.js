@@ -16,7 +16,9 @@ const EVERY_MS = 5000;
 
 /** The agent's ancestors from the root, and then itself. */
 async function lineOf(agent) {
-  return agent.parent ? [...(await lineOf(await get(path`agents/${agent.parent}`))), agent.id] : [agent.id];
+  return agent.parent
+    ? [...(await lineOf(await get(path`agents/${agent.parent}`))), agent.id]
+    : [agent.id];
 }
 
 /** Breadth first. A branch that was not read has no `children`. */
@@ -42,7 +44,8 @@ export async function subagents(watch) {
 
   function branch({ agent, children, hasMore }) {
     const open = () => opened.add(agent.id) && read();
-    const all = hasMore && h("li", {}, button("All subagents", href("agents", { parent: agent.id })));
+    const all =
+      hasMore && h("li", {}, button("All subagents", href("agents", { parent: agent.id })));
     const member = h(
       "div.member",
       { "aria-current": agent.id === watch.id && "true" },
@@ -50,7 +53,12 @@ export async function subagents(watch) {
       agentLink(agent.id),
       standing(agent),
       !children && button("Look for subagents", open, { kind: "quiet" }),
-      h("span.muted", {}, `${agent.type} · ${count(tokens(agent.usage), "token")} · `, when(agent.updated_at)),
+      h(
+        "span.muted",
+        {},
+        `${agent.type} · ${count(tokens(agent.usage), "token")} · `,
+        when(agent.updated_at),
+      ),
     );
     return h("li", {}, member, children?.length > 0 && h("ul", {}, children.map(branch), all));
   }

@@ -5,8 +5,13 @@ import { h } from "../core/dom.js";
 import { button, field, select, textarea } from "../ui/controls.js";
 import { dialog } from "../ui/dialog.js";
 
-const MODES = [["", "Default mode"], ["interject", "Join the turn"], ["queue", "Queue"]];
-const REPLACING = "The agent stops, and the conversation goes on from this message. What came after it stays in the trajectory.";
+const MODES = [
+  ["", "Default mode"],
+  ["interject", "Join the turn"],
+  ["queue", "Queue"],
+];
+const REPLACING =
+  "The agent stops, and the conversation goes on from this message. What came after it stays in the trajectory.";
 
 // So that a look at another tab does not cost what was typed.
 const drafts = new Map();
@@ -18,7 +23,9 @@ export function composer(watch, sent) {
     drafts.get(watch.id),
   );
   const mode = select("mode", MODES, "", { "aria-label": "While a turn is running" });
-  const stop = button("Stop", () => post(`${watch.path}/stop`).then(watch.refresh), { icon: "stop" });
+  const stop = button("Stop", () => post(`${watch.path}/stop`).then(watch.refresh), {
+    icon: "stop",
+  });
   const sendButton = button("Send", send, { kind: "primary", icon: "send" });
   let failed = null;
 
@@ -36,7 +43,10 @@ export function composer(watch, sent) {
     const content = box.value;
     if (!content.trim()) return;
     // A send that failed may have been stored. Under the same id, it cannot be stored twice.
-    const message = failed?.content === content ? failed : { id: newId("msg"), content, mode: mode.value || null };
+    const message =
+      failed?.content === content
+        ? failed
+        : { id: newId("msg"), content, mode: mode.value || null };
     failed = message;
     await post(`${watch.path}/messages`, message);
     failed = null;
@@ -55,7 +65,8 @@ export function composer(watch, sent) {
 
 function replace(watch, item, options, contentOf) {
   const message = { id: newId("msg"), replaces: item.message_id };
-  const submit = (values) => post(`${watch.path}/messages`, { ...message, content: contentOf(values) });
+  const submit = (values) =>
+    post(`${watch.path}/messages`, { ...message, content: contentOf(values) });
   dialog({ ...options, text: REPLACING, submit });
 }
 

@@ -38,12 +38,14 @@ export class Conversation {
   async loadEarlier() {
     const cursor = this.earlier;
     const page = await this.#page(cursor);
-    if (cursor === this.earlier) [this.items, this.earlier] = [[...page.items, ...this.items], page.next];
+    if (cursor === this.earlier)
+      [this.items, this.earlier] = [[...page.items, ...this.items], page.next];
   }
 
   /** Calls `changed` with each frame, and with none when the connection is lost. */
   async follow(signal, changed) {
     for (let retryMs = FIRST_RETRY_MS, first = true; !signal.aborted; first = false) {
+      await visible();
       try {
         if (!first && (await this.#isStale())) await this.load();
         for await (const frame of frames(this.agent, this.#seq, signal)) {
@@ -60,7 +62,6 @@ export class Conversation {
       if (this.trouble && !this.trouble.passing) return;
       if (!this.outgrown || this.trouble) await pause(retryMs);
       retryMs = Math.min(2 * retryMs, LAST_RETRY_MS);
-      await visible();
     }
   }
 
@@ -74,7 +75,8 @@ export class Conversation {
     else if (type === "PartialDiscarded") this.partials.delete(id);
     else if (type === "PartialDelta") {
       const partial = this.partials.get(id);
-      if (partial) this.partials.set(id, { ...partial, [frame.field]: partial[frame.field] + frame.append });
+      if (partial)
+        this.partials.set(id, { ...partial, [frame.field]: partial[frame.field] + frame.append });
     } else if (frame.seq) {
       await this.#fold(frame);
       this.partials.delete(id);
@@ -98,7 +100,8 @@ export class Conversation {
         return this.#reply(event, (reply) => ({ calls: [...reply.calls, event] }));
       case "ToolExecutionEnd": {
         const { outcome, content, blob } = event;
-        const ended = (call) => (call.call === event.call ? { ...call, outcome, content, blob } : call);
+        const ended = (call) =>
+          call.call === event.call ? { ...call, outcome, content, blob } : call;
         return this.#reply(event, (reply) => ({ calls: reply.calls.map(ended) }));
       }
       case "ModelCallFailed":
@@ -116,7 +119,9 @@ export class Conversation {
     this.#iteration ??= await seek(this.agent, ["IterationStart"], { before: event.seq });
     const { seq, at } = this.#iteration ?? event;
     let index = this.items.findLastIndex((item) => item.seq === seq);
-    if (index < 0) index = this.items.push({ role: "assistant", seq, at, thinking: "", content: "", calls: [] }) - 1;
+    if (index < 0)
+      index =
+        this.items.push({ role: "assistant", seq, at, thinking: "", content: "", calls: [] }) - 1;
     this.items[index] = { ...this.items[index], ...change(this.items[index]) };
   }
 }

@@ -19,12 +19,16 @@ function download(label, name, agent, blob) {
   return button(label, saveBlob, { icon: "download" });
 }
 
-const whole = ({ blob }, { agent }) => blob && download("The whole text", `${blob}.txt`, agent, blob);
+const whole = ({ blob }, { agent }) =>
+  blob && download("The whole text", `${blob}.txt`, agent, blob);
 
 function parts(item, context, draw) {
   const part = ({ text, blob, name, media_type }) =>
     blob ? download(name ?? media_type, name ?? blob, context.agent, blob) : draw(text);
-  return [Array.isArray(item.content) ? item.content.map(part) : draw(item.content), whole(item, context)];
+  return [
+    Array.isArray(item.content) ? item.content.map(part) : draw(item.content),
+    whole(item, context),
+  ];
 }
 
 /** Stays open when its item is drawn again. */
@@ -68,13 +72,25 @@ const ROLES = {
   ],
   assistant: (item, context) => [
     item.thinking &&
-      remembered(`${item.seq}`, context, ["Thinking", h("span.line", {}, oneLine(item.thinking))], () =>
-        plain(item.thinking),
+      remembered(
+        `${item.seq}`,
+        context,
+        ["Thinking", h("span.line", {}, oneLine(item.thinking))],
+        () => plain(item.thinking),
       ),
     item.content && clipped(item.content, markdown),
     item.calls.length > 0 &&
-      clipped(item.calls, (some) => some.map((each) => call(each, item.seq, context)), FIRST_CALLS, "calls"),
-    footer(item, context, small("Show the prompt", "prompt", agentHref(context.agent, "prompt", { at: item.seq }))),
+      clipped(
+        item.calls,
+        (some) => some.map((each) => call(each, item.seq, context)),
+        FIRST_CALLS,
+        "calls",
+      ),
+    footer(
+      item,
+      context,
+      small("Show the prompt", "prompt", agentHref(context.agent, "prompt", { at: item.seq })),
+    ),
   ],
   notification: (item, context) => [
     h(
@@ -87,7 +103,8 @@ const ROLES = {
     parts(item, context, (text) => clipped(text, markdown)),
     item.report && report(item.report),
   ],
-  failure: ({ error }) => notice("bad", h("b", {}, "The turn failed: ", error.code), h("p", {}, error.message)),
+  failure: ({ error }) =>
+    notice("bad", h("b", {}, "The turn failed: ", error.code), h("p", {}, error.message)),
 };
 
 export const drawItem = (item, context) =>
@@ -99,11 +116,19 @@ export function drawPartial({ type, text = "", name, arguments: written = "" }) 
   const content = {
     Thinking: () => h("div.plain.muted", {}, end),
     Content: () => markdown(end),
-    ToolCall: () => h("div.writing", {}, callSummary(name, written.slice(-80), badge("running", "writing"))),
+    ToolCall: () =>
+      h("div.writing", {}, callSummary(name, written.slice(-80), badge("running", "writing"))),
   };
-  return h("article.item.partial", { "data-role": "assistant" }, content[type]?.());
+  // A screen reader gets the block once, when it is whole.
+  const attributes = { "data-role": "assistant", "aria-hidden": "true" };
+  return h("article.item.partial", attributes, content[type]?.());
 }
 
 /** A message that is stored, and that the agent has not admitted yet. */
 export const drawQueued = (content) =>
-  h("article.item.queued", { "data-role": "user" }, h("div.bubble", {}, plain(textOf(content))), badge("queued"));
+  h(
+    "article.item.queued",
+    { "data-role": "user" },
+    h("div.bubble", {}, plain(textOf(content))),
+    badge("queued"),
+  );

@@ -13,17 +13,27 @@ const NEAR_END_PX = 60;
 
 export function chatLog(conversation, queued, context) {
   const list = h("div.items");
-  const node = h("div.log", { role: "log", "aria-label": "Conversation", tabindex: 0, onscroll }, list);
-  const [earlier, later] = [button("Earlier messages", showEarlier), button("Later messages", showLater)];
+  const node = h(
+    "div.log",
+    { role: "log", "aria-label": "Conversation", tabindex: 0, onscroll },
+    list,
+  );
+  const [earlier, later] = [
+    button("Earlier messages", showEarlier),
+    button("Later messages", showLater),
+  ];
   const latest = button("Jump to the latest", showLatest, { kind: "primary" });
   const nothing = empty("chat", "No messages yet", "What you send starts the agent's first turn.");
   const drawn = new WeakMap();
   let last = null; // the seq that the window ends at, or null while it follows the end
   let [scrolledTo, scheduled] = [0, false];
 
-  const nodeOf = (value, draw) => drawn.get(value) ?? drawn.set(value, draw(value, context)).get(value);
-  const endIndex = () => conversation.items.findLastIndex((item) => item.seq <= (last ?? Infinity)) + 1;
-  const endAt = (index) => (last = conversation.items[Math.min(index, conversation.items.length) - 1]?.seq ?? null);
+  const nodeOf = (value, draw) =>
+    drawn.get(value) ?? drawn.set(value, draw(value, context)).get(value);
+  const endIndex = () =>
+    conversation.items.findLastIndex((item) => item.seq <= (last ?? Infinity)) + 1;
+  const endAt = (index) =>
+    (last = conversation.items[Math.min(index, conversation.items.length) - 1]?.seq ?? null);
 
   function draw() {
     scheduled = false;
@@ -35,9 +45,14 @@ export function chatLog(conversation, queued, context) {
     if (end < items.length) nodes.push(later);
     else {
       for (const partial of partials.values()) nodes.push(nodeOf(partial, drawPartial));
-      for (const message of queued.values()) nodes.push(nodeOf(message, () => drawQueued(message.content)));
+      for (const message of queued.values())
+        nodes.push(nodeOf(message, () => drawQueued(message.content)));
     }
-    arrange(list, [(end > WINDOW || conversation.earlier) && earlier, ...nodes, !nodes.length && nothing]);
+    arrange(list, [
+      (end > WINDOW || conversation.earlier) && earlier,
+      ...nodes,
+      !nodes.length && nothing,
+    ]);
     latest.hidden = last === null;
     if (last === null && items.length > MOST_KEPT) conversation.outgrown = true;
     follow();

@@ -19,7 +19,8 @@ export class Problem extends Error {
 /** Gives the response, or throws a `Problem`. A body that is not text is sent as JSON. */
 export async function request(method, path, { query, body, signal, as } = {}) {
   // The browser would resolve these, and a link could then aim a request at another path.
-  if (/(^|\/)\.\.?(\/|$)/.test(path)) throw new Problem(404, "not_found", "A name cannot be . or ..");
+  if (/(^|\/)\.\.?(\/|$)/.test(path))
+    throw new Problem(404, "not_found", "A name cannot be . or ..");
   const response = await fetch(withQuery(`v1/${path}`, query), {
     method,
     signal,
@@ -40,7 +41,9 @@ export async function request(method, path, { query, body, signal, as } = {}) {
 export function parse(text) {
   if (!JSON.rawJSON || !/\d{16}/.test(text)) return JSON.parse(text);
   const isRounded = (value) => Number.isInteger(value) && !Number.isSafeInteger(value);
-  return JSON.parse(text, (_, value, { source }) => (isRounded(value) ? JSON.rawJSON(source) : value));
+  return JSON.parse(text, (_, value, { source }) =>
+    isRounded(value) ? JSON.rawJSON(source) : value,
+  );
 }
 
 export const get = async (path, query) => parse(await getText(path, query));

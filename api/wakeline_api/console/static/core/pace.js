@@ -14,7 +14,10 @@ export async function poll(signal, everyMs, read) {
     await pause(everyMs);
     await visible();
     if (signal.aborted) return;
-    const error = await read().then(() => null, (error) => error);
+    const error = await read().then(
+      () => null,
+      (error) => error,
+    );
     if (!signal.aborted) dispatchEvent(new CustomEvent("polled", { detail: error }));
   }
 }

@@ -23,7 +23,7 @@ export async function* frames(agent, after, signal) {
     const response = await request("GET", path`agents/${agent}/stream`, options);
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     yield { type: "Connected" };
-    for (let rest = ""; ; ) {
+    for (let rest = ""; ;) {
       const { value, done } = await reader.read().catch(() => ({ done: true }));
       if (done) return;
       clearTimeout(silence);

@@ -6,9 +6,13 @@ import { json } from "../core/format.js";
 
 const block = (kind, text, label) => ({ kind, text, label });
 
-const call = (name, values) => block("call", typeof values === "string" ? values : json(values), name);
+const call = (name, values) =>
+  block("call", typeof values === "string" ? values : json(values), name);
 
-const textsOf = (content) => blocksOf(content).map((each) => each.text).join("\n");
+const textsOf = (content) =>
+  blocksOf(content)
+    .map((each) => each.text)
+    .join("\n");
 
 function blocksOf(content) {
   if (typeof content === "string") return [block("text", content)];
@@ -18,7 +22,8 @@ function blocksOf(content) {
 function partOf(part) {
   if (typeof part.text === "string") return block("text", part.text);
   if (typeof part.thinking === "string") return block("thinking", part.thinking);
-  if (part.type === "reasoning" && part.summary?.length) return block("thinking", textsOf(part.summary));
+  if (part.type === "reasoning" && part.summary?.length)
+    return block("thinking", textsOf(part.summary));
   if (part.type === "tool_use") return call(part.name, part.input);
   if (part.function) return call(part.function.name, part.function.arguments);
   if (part.name && "arguments" in part) return call(part.name, part.arguments);
@@ -30,7 +35,11 @@ function partOf(part) {
 
 function messageOf(entry) {
   const { role, tool_call_id: answers } = entry;
-  if (!role) return { role: entry.type === "function_call_output" ? "tool" : "assistant", blocks: [partOf(entry)] };
+  if (!role)
+    return {
+      role: entry.type === "function_call_output" ? "tool" : "assistant",
+      blocks: [partOf(entry)],
+    };
   if (answers) return { role, blocks: [block("result", textsOf(entry.content), answers)] };
   const thinking = entry.reasoning_content ?? entry.reasoning;
   const content = entry.content ?? entry.text ?? entry.parts ?? entry.blocks ?? entry.results;

@@ -33,7 +33,9 @@ const drawMessage = ({ role, blocks }) =>
   );
 
 const drawTool = (tool) =>
-  disclosure([h("b.id", {}, tool.name), h("span.line", {}, tool.description)], () => code(json(tool)));
+  disclosure([h("b.id", {}, tool.name), h("span.line", {}, tool.description)], () =>
+    code(json(tool)),
+  );
 
 function drawReadable(request, until) {
   const { settings, instructions, tools, messages } = readable(request);
@@ -43,30 +45,50 @@ function drawReadable(request, until) {
     "div.toolbar",
     {},
     h("span.muted", {}, `${number(start + 1)} to ${number(end)} of ${number(messages.length)}`),
-    start > 0 && [button("First", changed({ until: MESSAGES })), button("Earlier", changed({ until: start }))],
+    start > 0 && [
+      button("First", changed({ until: MESSAGES })),
+      button("Earlier", changed({ until: start })),
+    ],
     end < messages.length && button("Later", changed({ until: end + MESSAGES })),
   );
   const setup = [
     instructions ? plain(instructions) : h("p.muted", {}, "None."),
-    disclosure(count(tools.length, "tool"), () => clipped(tools, (some) => some.map(drawTool), FIRST_TOOLS, "tools")),
-    disclosure(["Settings", h("span.line", {}, String(settings.model ?? ""))], () => code(json(settings))),
+    disclosure(count(tools.length, "tool"), () =>
+      clipped(tools, (some) => some.map(drawTool), FIRST_TOOLS, "tools"),
+    ),
+    disclosure(["Settings", h("span.line", {}, String(settings.model ?? ""))], () =>
+      code(json(settings)),
+    ),
   ];
-  return [card("Instructions", h("div.padded", {}, setup)), card("Messages", messages.slice(start, end).map(drawMessage), paging)];
+  return [
+    card("Instructions", h("div.padded", {}, setup)),
+    card("Messages", messages.slice(start, end).map(drawMessage), paging),
+  ];
 }
 
 /** Cut from the answer's text: parsing it and writing it again would change the bytes. */
-const requestIn = (answer) => answer.slice(answer.indexOf('"request":') + '"request":'.length, answer.lastIndexOf(',"verified":'));
+const requestIn = (answer) =>
+  answer.slice(
+    answer.indexOf('"request":') + '"request":'.length,
+    answer.lastIndexOf(',"verified":'),
+  );
 
 export async function promptView(watch, { at: wanted, head, look = "readable", until }) {
   if (!Object.hasOwn(LOOKS, look)) throw notFound();
   const answer = await getText(`${watch.path}/prompt`, { at: wanted, head }).catch((error) => {
     if (error.code !== "prompt_not_found") throw error;
   });
-  if (!answer) return empty("prompt", "No prompt yet", "Each request to the model can be read here, once there is one.");
+  if (!answer)
+    return empty(
+      "prompt",
+      "No prompt yet",
+      "Each request to the model can be read here, once there is one.",
+    );
   const [{ at, request, verified }, raw] = [parse(answer), requestIn(answer)];
   const near = (from) => seek(watch.id, ["IterationStart"], { head, ...from });
   const [before, after] = await Promise.all([near({ before: at }), near({ after: at })]);
-  const step = (label, icon, to) => button(label, to && changed({ at: to.seq, until: null }), { icon, bare: true });
+  const step = (label, icon, to) =>
+    button(label, to && changed({ at: to.seq, until: null }), { icon, bare: true });
   const looks = {
     readable: () => drawReadable(request, until),
     json: () => code(json(request)),
@@ -77,17 +99,26 @@ export async function promptView(watch, { at: wanted, head, look = "readable", u
     {},
     step("Previous iteration", "left", before),
     step("Next iteration", "right", after),
-    h("a", { href: agentHref(watch.id, "trajectory", { seq: at, head }) }, `Iteration at event ${number(at)}`),
+    h(
+      "a",
+      { href: agentHref(watch.id, "trajectory", { seq: at, head }) },
+      `Iteration at event ${number(at)}`,
+    ),
     verified ? badge("verified") : badge("failed", "not verified"),
     h("span.muted", {}, size(new Blob([raw]).size)),
     h(
       "div.actions",
       {},
       tabs("Look", LOOKS, look, (name) => changed({ at, look: name }), "segments"),
-      button("Download the request", () => save(`${watch.id}-${at}.json`, raw), { icon: "download", bare: true }),
+      button("Download the request", () => save(`${watch.id}-${at}.json`, raw), {
+        icon: "download",
+        bare: true,
+      }),
       (head ?? "main") === "main" && branchingButtons(watch, at),
     ),
   );
-  const doubt = !verified && notice("bad", "These bytes do not have the hash that was stored when the request was sent.");
+  const doubt =
+    !verified &&
+    notice("bad", "These bytes do not have the hash that was stored when the request was sent.");
   return scrolling(bar, doubt, looks[look]());
 }

@@ -13,24 +13,43 @@ const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 const contentOf = ({ content = {} }) =>
   Object.entries(content).map(([media, { schema = {} }]) =>
-    h("div.id", {}, Object.keys(schema).length > 0 && [typeOf(schema), " "], h("span.muted", {}, media)),
+    h(
+      "div.id",
+      {},
+      Object.keys(schema).length > 0 && [typeOf(schema), " "],
+      h("span.muted", {}, media),
+    ),
   );
 
-function drawOperation({ path, method, operationId, summary, description, parameters, requestBody, responses }, schemas) {
+function drawOperation(
+  { path, method, operationId, summary, description, parameters, requestBody, responses },
+  schemas,
+) {
   const body = schemas[nameOf(Object.values(requestBody?.content ?? {})[0]?.schema ?? {})];
-  const answers = [["Status", ([status]) => h("b.id", {}, status)], ["Body", ([, each]) => contentOf(each)]];
+  const answers = [
+    ["Status", ([status]) => h("b.id", {}, status)],
+    ["Body", ([, each]) => contentOf(each)],
+  ];
   return h(
     "article.card.entry",
     { id: operationId },
     h(
       "header",
       {},
-      h("h3", {}, h("span.method", { "data-method": method }, method.toUpperCase()), h("a.id", { href: `#${operationId}` }, path)),
+      h(
+        "h3",
+        {},
+        h("span.method", { "data-method": method }, method.toUpperCase()),
+        h("a.id", { href: `#${operationId}` }, path),
+      ),
       h("span.muted", {}, capital(summary.toLowerCase())),
     ),
     description && h("p", {}, inline(description)),
     parameters?.length > 0 && [h("h4", {}, "Parameters"), fieldTable(parameters)],
-    requestBody && [h("h4", {}, "Body"), body ? drawSchema(body) : h("div.padded", {}, contentOf(requestBody))],
+    requestBody && [
+      h("h4", {}, "Body"),
+      body ? drawSchema(body) : h("div.padded", {}, contentOf(requestBody)),
+    ],
     h("h4", {}, "Answers"),
     table(answers, Object.entries(responses)),
   );
@@ -41,22 +60,38 @@ function groupsOf({ paths, components: { schemas } }) {
   for (const [path, methods] of Object.entries(paths)) {
     for (const [method, operation] of Object.entries(methods)) {
       const tag = operation.tags?.[0] ?? "other";
-      groups.set(tag, [...(groups.get(tag) ?? []), drawOperation({ path, method, ...operation }, schemas)]);
+      groups.set(tag, [
+        ...(groups.get(tag) ?? []),
+        drawOperation({ path, method, ...operation }, schemas),
+      ]);
     }
   }
   const entry = (name) =>
-    h("article.card.entry", { id: `schema-${name}` }, h("header", {}, h("h3.id", {}, name)), drawSchema(schemas[name]));
+    h(
+      "article.card.entry",
+      { id: `schema-${name}` },
+      h("header", {}, h("h3.id", {}, name)),
+      drawSchema(schemas[name]),
+    );
   return groups.set(SCHEMAS, Object.keys(schemas).sort().map(entry));
 }
 
 function draw(openapi, navigation) {
   const groups = [...groupsOf(openapi)];
-  const sections = groups.map(([tag, entries]) => h("section.stack", { id: tag }, h("h2", {}, capital(tag)), entries));
-  const search = input("search", { type: "search", placeholder: "Filter", "aria-label": "Filter", oninput: filter });
+  const sections = groups.map(([tag, entries]) =>
+    h("section.stack", { id: tag }, h("h2", {}, capital(tag)), entries),
+  );
+  const search = input("search", {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": "Filter",
+    oninput: filter,
+  });
   function filter() {
     const wanted = search.value.trim().toLowerCase();
     groups.forEach(([, entries], index) => {
-      for (const entry of entries) entry.hidden = !entry.firstChild.textContent.toLowerCase().includes(wanted);
+      for (const entry of entries)
+        entry.hidden = !entry.firstChild.textContent.toLowerCase().includes(wanted);
       sections[index].hidden = entries.every((entry) => entry.hidden);
     });
   }
@@ -66,11 +101,19 @@ function draw(openapi, navigation) {
     filter();
     reveal();
   });
-  fill(navigation, groups.map(([tag]) => h("a", { href: `#${tag}` }, capital(tag))));
+  fill(
+    navigation,
+    groups.map(([tag]) => h("a", { href: `#${tag}` }, capital(tag))),
+  );
   const beside = h("span.badge", {}, openapi.info.version);
-  const about = "Bodies are JSON, and errors are RFC 9457 problem documents. Once a key exists, send it as `Authorization: Bearer KEY`.";
+  const about =
+    "Bodies are JSON, and errors are RFC 9457 problem documents. Once a key exists, send it as `Authorization: Bearer KEY`.";
   return [
-    pageHead({ title: "API reference", beside, actions: [search, button("openapi.json", "openapi.json", { icon: "file" })] }),
+    pageHead({
+      title: "API reference",
+      beside,
+      actions: [search, button("openapi.json", "openapi.json", { icon: "file" })],
+    }),
     scrolling(h("p.muted", {}, inline(about)), sections),
   ];
 }

@@ -35,7 +35,8 @@ function notes(schema, description = schema.description) {
       .filter(([key]) => Number.isSafeInteger(Math.trunc(form[key])))
       .map(([key, words]) => `${words} ${number(form[key])}`),
   );
-  if ((schema.default ?? null) !== null) bounds.push(`by default ${JSON.stringify(schema.default)}`);
+  if ((schema.default ?? null) !== null)
+    bounds.push(`by default ${JSON.stringify(schema.default)}`);
   return [description && h("div", {}, inline(description)), h("small", {}, bounds.join(", "))];
 }
 
@@ -43,7 +44,13 @@ function notes(schema, description = schema.description) {
 export const fieldTable = (fields) =>
   table(
     [
-      ["Name", (each) => [h("b.id", {}, each.name), h("small", {}, [each.in, each.required && "required"].filter(Boolean).join(", "))]],
+      [
+        "Name",
+        (each) => [
+          h("b.id", {}, each.name),
+          h("small", {}, [each.in, each.required && "required"].filter(Boolean).join(", ")),
+        ],
+      ],
       ["Type", (each) => h("span.id", {}, typeOf(each.schema ?? {}))],
       ["Notes", (each) => notes(each.schema ?? {}, each.description)],
     ],
@@ -51,7 +58,14 @@ export const fieldTable = (fields) =>
   );
 
 export function drawSchema(schema) {
-  const field = ([name, each]) => ({ name, schema: each, required: schema.required?.includes(name) });
+  const field = ([name, each]) => ({
+    name,
+    schema: each,
+    required: schema.required?.includes(name),
+  });
   const fields = Object.entries(schema.properties ?? {}).map(field);
-  return [schema.description && h("p", {}, inline(schema.description)), fields.length > 0 && fieldTable(fields)];
+  return [
+    schema.description && h("p", {}, inline(schema.description)),
+    fields.length > 0 && fieldTable(fields),
+  ];
 }

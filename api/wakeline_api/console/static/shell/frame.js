@@ -4,7 +4,12 @@ import { fill, h } from "../core/dom.js";
 import { themeButton } from "./theme.js";
 
 const brand = () =>
-  h("a.brand", { href: "./#/", "aria-label": "Wakeline" }, h("img", { src: "console/icon.svg", alt: "" }), h("span", {}, "Wakeline"));
+  h(
+    "a.brand",
+    { href: "./#/", "aria-label": "Wakeline" },
+    h("img", { src: "console/icon.svg", alt: "" }),
+    h("span", {}, "Wakeline"),
+  );
 
 /** Returns the main area. */
 export function frame(navigation, ...footer) {

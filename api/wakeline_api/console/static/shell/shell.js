@@ -33,7 +33,8 @@ async function draw(routes, signal) {
   const parts = partsOf(base);
   for (const [pattern, view] of routes) {
     const [names, given] = [pattern.split("/"), { query, signal }];
-    const fits = (name, at) => (name[0] === ":" ? (given[name.slice(1)] = parts[at]) : name === parts[at]);
+    const fits = (name, at) =>
+      name[0] === ":" ? (given[name.slice(1)] = parts[at]) : name === parts[at];
     if (names.length === parts.length && names.every(fits)) return view(given);
   }
   throw notFound();
@@ -52,7 +53,11 @@ function signOut() {
 
 export function startShell(routes) {
   const [sections, account] = [h("nav", { "aria-label": "Sections" }), h("div.account")];
-  const main = frame(sections, account, button("API reference", "docs", { kind: "quiet", icon: "book" }));
+  const main = frame(
+    sections,
+    account,
+    button("API reference", "docs", { kind: "quiet", icon: "book" }),
+  );
   const stale = document.body.appendChild(h("div.stale", { role: "status" }));
   let visit = new AbortController();
 
@@ -62,7 +67,11 @@ export function startShell(routes) {
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     fill(stale);
     fill(sections, SECTIONS.map(sectionLink));
-    fill(account, session() && button(`Sign out of ${session().tenant}`, signOut, { kind: "quiet", icon: "key" }));
+    fill(
+      account,
+      session() &&
+        button(`Sign out of ${session().tenant}`, signOut, { kind: "quiet", icon: "key" }),
+    );
     return visit.signal;
   }
 
@@ -81,7 +90,9 @@ export function startShell(routes) {
   }
 
   addEventListener("hashchange", arrive);
-  addEventListener("polled", ({ detail }) => fill(stale, detail && `Not up to date. ${detail.message}`));
+  addEventListener("polled", ({ detail }) =>
+    fill(stale, detail && `Not up to date. ${detail.message}`),
+  );
   addEventListener("unauthorized", () => {
     keepSession(null);
     leave();

@@ -13,7 +13,8 @@ async function submit({ key, tenant = "" }) {
     throw new Error("A key or a tenant has only ASCII characters, and no spaces.");
   }
   const access = await (await request("GET", "access", { as })).json();
-  if (access.kind === "token") throw new Error("That is one agent's token. The console needs a key.");
+  if (access.kind === "token")
+    throw new Error("That is one agent's token. The console needs a key.");
   keepSession({ key: as.key, tenant: access.tenant });
   go();
 }

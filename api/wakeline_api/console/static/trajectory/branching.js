@@ -12,14 +12,16 @@ async function boundaries(agent, seq) {
     seek(agent, BOUNDARIES, { before: seq }),
     seek(agent, BOUNDARIES, { after: seq - 1 }),
   ]);
-  const option = (event, where) => event && [event.seq, `${where}: event ${number(event.seq)}, ${event.type}`];
+  const option = (event, where) =>
+    event && [event.seq, `${where}: event ${number(event.seq)}, ${event.type}`];
   if (after?.seq === seq) return [option(after, "Here")];
   return [option(after, "After this"), option(before, "Before this")].filter(Boolean);
 }
 
 async function fork(watch, seq) {
   const [places, id] = [await boundaries(watch.id, seq), newId("fork")];
-  if (!places.length) throw new Error("There is nowhere to fork from until an iteration has ended.");
+  if (!places.length)
+    throw new Error("There is nowhere to fork from until an iteration has ended.");
   dialog({
     title: `Fork ${watch.id}`,
     text: "A new agent goes on from this point. This one is not changed.",
@@ -30,7 +32,9 @@ async function fork(watch, seq) {
       field("First message", textarea("content"), "Optional. Without one, the fork is idle."),
     ],
     async submit(values) {
-      go(agentHref((await post(`${watch.path}/forks`, { id, ...values, at: Number(values.at) })).id));
+      go(
+        agentHref((await post(`${watch.path}/forks`, { id, ...values, at: Number(values.at) })).id),
+      );
     },
   });
 }

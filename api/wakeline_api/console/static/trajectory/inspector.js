@@ -10,6 +10,8 @@ import { code, disclosure, plain } from "../ui/text.js";
 import { branchingButtons } from "./branching.js";
 import { chip, linksOf } from "./row.js";
 
+const PLACE = ["seq", "id", "parent", "at", "agent", "type"];
+
 const value = (each) => (typeof each === "object" ? code(json(each)) : plain(String(each)));
 
 function promptButton(watch, head, { seq }) {
@@ -23,10 +25,11 @@ function promptButton(watch, head, { seq }) {
 }
 
 export function inspect(watch, head, event, shape) {
-  const { seq, id, parent, at, agent, type, ...own } = event;
-  const fields = Object.entries(own).filter(([, each]) => each !== null && each !== "");
+  const { seq, at, type } = event;
+  const fields = Object.entries(event).filter(([name, each]) => !PLACE.includes(name) && (each ?? "") !== "");
   const links = linksOf(event, shape);
-  const target = type === "Revert" && event.to > 0 && agentHref(watch.id, "trajectory", { seq: event.to });
+  const target =
+    type === "Revert" && event.to > 0 && agentHref(watch.id, "trajectory", { seq: event.to });
   return [
     h(
       "header",
@@ -36,9 +39,19 @@ export function inspect(watch, head, event, shape) {
       seq <= shape.inherited && badge("inherited"),
       h("p.muted", {}, `Event ${number(seq)} · ${new Date(at).toLocaleString()}`),
     ),
-    h("div.toolbar", {}, head !== "inbox" && promptButton(watch, head, event), head === "main" && branchingButtons(watch, seq)),
+    h(
+      "div.toolbar",
+      {},
+      head !== "inbox" && promptButton(watch, head, event),
+      head === "main" && branchingButtons(watch, seq),
+    ),
     (links.length > 0 || target) &&
-      h("div.toolbar", {}, links.map((link) => chip(link)), target && chip(["revert", `Event ${number(event.to)}`, target])),
+      h(
+        "div.toolbar",
+        {},
+        links.map((link) => chip(link)),
+        target && chip(["revert", `Event ${number(event.to)}`, target]),
+      ),
     facts(Object.fromEntries(fields.map(([name, each]) => [name, value(each)]))),
     disclosure("JSON", () => code(json(event))),
   ];

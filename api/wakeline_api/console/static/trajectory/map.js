@@ -16,7 +16,8 @@ export function historyMap(shape, onpick) {
 
   const span = () => node.clientWidth - 2 * MARGIN;
   const x = (seq) => MARGIN + (span() * Math.max(0, seq - 1)) / Math.max(1, shape.last - 1);
-  const line = (family, d, title) => svg("path", { d, "data-family": family }, svg("title", {}, title));
+  const line = (family, d, title) =>
+    svg("path", { d, "data-family": family }, svg("title", {}, title));
   const dot = (family, cx, cy) => svg("circle", { cx, cy, r: 4, "data-family": family });
 
   function onclick(event) {
@@ -28,35 +29,52 @@ export function historyMap(shape, onpick) {
   function compaction(start) {
     const from = x(start);
     const to = Math.max(from + 6, x(shape.ends.get(start)?.seq ?? start));
-    return line("compaction", `M${from} ${LINE_Y}C${from} 8 ${to} 8 ${to} ${LINE_Y}`, `Compaction at ${number(start)}`);
+    return line(
+      "compaction",
+      `M${from} ${LINE_Y}C${from} 8 ${to} 8 ${to} ${LINE_Y}`,
+      `Compaction at ${number(start)}`,
+    );
   }
 
   function reverted([first, last]) {
     const [from, y] = [x(first - 1), LINE_Y + 12];
     const to = Math.max(from + 8, x(last));
     const title = `Reverted: ${number(first)} to ${number(last)}`;
-    return [line("revert", `M${from} ${LINE_Y}Q${from} ${y} ${from + 8} ${y}H${to}`, title), dot("revert", to, y)];
+    return [
+      line("revert", `M${from} ${LINE_Y}Q${from} ${y} ${from + 8} ${y}H${to}`, title),
+      dot("revert", to, y),
+    ];
   }
 
   /** Each takes the first level where its name fits. Where none does, it has only a stub. */
   function forks() {
     const taken = FORK_YS.map(() => -Infinity);
-    return shape.forks.toSorted((a, b) => a.seq - b.seq).map(({ id, seq }) => {
-      const name = id.length > LABEL_CHARACTERS ? `${id.slice(0, LABEL_CHARACTERS - 1)}…` : id;
-      const [from, width] = [x(seq), 26 + name.length * CHARACTER_PX];
-      const side = from + width > node.clientWidth ? -1 : 1;
-      const level = taken.findIndex((end) => end < Math.min(from, from + side * width));
-      const [y, end] = [FORK_YS[level] ?? LINE_Y + 16, from + side * (level < 0 ? 4 : 14)];
-      if (level >= 0) taken[level] = Math.max(from, from + side * width) + 8;
-      const text = { x: end + side * 9, y: y + 4, "text-anchor": side > 0 ? "start" : "end" };
-      return svg(
-        "a",
-        { href: agentHref(id, "trajectory"), "aria-label": `Fork ${id}`, tabindex: level < 0 && -1 },
-        line("fork", `M${from} ${LINE_Y}Q${from} ${y} ${end} ${y}`, `${id}, forked at ${number(seq)}`),
-        dot("fork", end, y),
-        level >= 0 && svg("text", text, name),
-      );
-    });
+    return shape.forks
+      .toSorted((a, b) => a.seq - b.seq)
+      .map(({ id, seq }) => {
+        const name = id.length > LABEL_CHARACTERS ? `${id.slice(0, LABEL_CHARACTERS - 1)}…` : id;
+        const [from, width] = [x(seq), 26 + name.length * CHARACTER_PX];
+        const side = from + width > node.clientWidth ? -1 : 1;
+        const level = taken.findIndex((end) => end < Math.min(from, from + side * width));
+        const [y, end] = [FORK_YS[level] ?? LINE_Y + 16, from + side * (level < 0 ? 4 : 14)];
+        if (level >= 0) taken[level] = Math.max(from, from + side * width) + 8;
+        const text = { x: end + side * 9, y: y + 4, "text-anchor": side > 0 ? "start" : "end" };
+        return svg(
+          "a",
+          {
+            href: agentHref(id, "trajectory"),
+            "aria-label": `Fork ${id}`,
+            tabindex: level < 0 && -1,
+          },
+          line(
+            "fork",
+            `M${from} ${LINE_Y}Q${from} ${y} ${end} ${y}`,
+            `${id}, forked at ${number(seq)}`,
+          ),
+          dot("fork", end, y),
+          level >= 0 && svg("text", text, name),
+        );
+      });
   }
 
   function mark(first, last) {

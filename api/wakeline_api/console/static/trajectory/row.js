@@ -13,7 +13,10 @@ const MOST_CHIPS = 2;
 
 function stroke(family, [x1, y1], [x2, y2]) {
   const y = (y1 + y2) / 2;
-  return svg("path", { d: `M${x1} ${y1}C${x1} ${y} ${x2} ${y} ${x2} ${y2}`, "data-family": family });
+  return svg("path", {
+    d: `M${x1} ${y1}C${x1} ${y} ${x2} ${y} ${x2} ${y2}`,
+    "data-family": family,
+  });
 }
 
 const leaving = (family, from, to) =>
@@ -34,7 +37,12 @@ function slice(event, shape, branches) {
     stretch && stroke("revert", [seq === stretch[0] ? LINE : x, top], [x, MIDDLE]),
     stretch && seq < stretch[1] && stroke("revert", [x, MIDDLE], [x, ROW_PX]),
     type === "PromptCompactionStart" && stroke("compaction", [x, MIDDLE], [SIDE, ROW_PX]),
-    compaction && stroke("compaction", [SIDE, 0], [closes && compaction.adopted ? x : SIDE, closes ? MIDDLE : ROW_PX]),
+    compaction &&
+      stroke(
+        "compaction",
+        [SIDE, 0],
+        [closes && compaction.adopted ? x : SIDE, closes ? MIDDLE : ROW_PX],
+      ),
     branches && [leaving("fork", x, OUT), dot("fork", OUT, 4)],
     dot(family, x, family === "step" ? 2.5 : 4.5),
   );
@@ -47,8 +55,10 @@ export function linksOf(event, shape) {
   return [
     ...shape.forksAt(seq).map(({ id }) => to("fork", id, id, { seq: seq + 1 })),
     type === "AgentSpawned" && to("fork", event.child, event.child),
-    type === "ThreadForkConfig" && to("fork", event.source, event.source, { seq: event.source_seq }),
-    type === "PromptCompactionStart" && to("compaction", sideHead(seq), agent.split("#")[0], { head: sideHead(seq) }),
+    type === "ThreadForkConfig" &&
+      to("fork", event.source, event.source, { seq: event.source_seq }),
+    type === "PromptCompactionStart" &&
+      to("compaction", sideHead(seq), agent.split("#")[0], { head: sideHead(seq) }),
   ].filter(Boolean);
 }
 
@@ -63,7 +73,11 @@ export function drawRow(event, shape) {
     slice(event, shape, branches),
     h("span.seq", {}, number(event.seq)),
     h("span.type", { "data-family": familyOf(event) }, event.type),
-    h("span.line", {}, isReverted ? h("s", { title: "Reverted" }, summaryOf(event)) : summaryOf(event)),
+    h(
+      "span.line",
+      {},
+      isReverted ? h("s", { title: "Reverted" }, summaryOf(event)) : summaryOf(event),
+    ),
     // The inspector has them all, for the keyboard too.
     links.slice(0, MOST_CHIPS).map((link) => chip(link, { tabindex: -1 })),
     h("time", { datetime: event.at }, clock(event.at)),

@@ -9,7 +9,13 @@ const TALLEST_PX = 8_000_000;
 /** `content(seq)` draws a row, or gives null. `onview(first, last)` says which are in view. */
 export function windowedRows({ label, content, onview, onselect }) {
   const rows = h("div.rows");
-  const attributes = { role: "listbox", "aria-label": label, tabindex: 0, onscroll: draw, onkeydown };
+  const attributes = {
+    role: "listbox",
+    "aria-label": label,
+    tabindex: 0,
+    onscroll: draw,
+    onkeydown,
+  };
   const node = h("div.events", attributes, rows);
   let [total, selected, height, drawn] = [0, null, 0, new Map()];
   let wanted = null; // a row to centre on, once the list has a height
@@ -20,13 +26,16 @@ export function windowedRows({ label, content, onview, onselect }) {
 
   function draw() {
     if (!node.clientHeight) return;
-    if (wanted !== null) node.scrollTop = ((wanted - 0.5) * ROW_PX - node.clientHeight / 2) / scale();
+    if (wanted !== null)
+      node.scrollTop = ((wanted - 0.5) * ROW_PX - node.clientHeight / 2) / scale();
     wanted = null;
     const first = Math.floor(offset() / ROW_PX) + 1;
     const last = Math.min(total, Math.ceil((offset() + node.clientHeight) / ROW_PX));
     const next = new Map();
     for (let seq = first; seq <= last; seq++) {
-      const row = drawn.get(seq) ?? h("div.row", { id: `event-${seq}`, role: "option", onclick: () => select(seq) });
+      const row =
+        drawn.get(seq) ??
+        h("div.row", { id: `event-${seq}`, role: "option", onclick: () => select(seq) });
       if (!row.firstChild) fill(row, content(seq));
       row.style.top = `${node.scrollTop + (seq - 1) * ROW_PX - offset()}px`;
       row.ariaSelected = String(seq === selected);
@@ -47,8 +56,18 @@ export function windowedRows({ label, content, onview, onselect }) {
   }
 
   function onkeydown(event) {
-    const [page, from] = [Math.floor(node.clientHeight / ROW_PX), selected ?? Math.max(...drawn.keys()) + 1];
-    const to = { ArrowUp: from - 1, ArrowDown: from + 1, PageUp: from - page, PageDown: from + page, Home: 1, End: total };
+    const [page, from] = [
+      Math.floor(node.clientHeight / ROW_PX),
+      selected ?? Math.max(...drawn.keys()) + 1,
+    ];
+    const to = {
+      ArrowUp: from - 1,
+      ArrowDown: from + 1,
+      PageUp: from - page,
+      PageDown: from + page,
+      Home: 1,
+      End: total,
+    };
     if (!Object.hasOwn(to, event.key)) return;
     event.preventDefault();
     select(to[event.key]);

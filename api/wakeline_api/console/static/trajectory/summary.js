@@ -1,6 +1,14 @@
 // An event in one line, and the family that gives it its colour.
 
-import { argumentLine, count, number, oneLine, shortCommit, textOf, tokens } from "../core/format.js";
+import {
+  argumentLine,
+  count,
+  number,
+  oneLine,
+  shortCommit,
+  textOf,
+  tokens,
+} from "../core/format.js";
 
 const said = (event) => textOf(event.content);
 
@@ -23,7 +31,13 @@ const SUMMARIES = {
 };
 
 const other = (event) =>
-  event.text ?? event.summary ?? event.error?.message ?? event.problem ?? event.name ?? event.call ?? said(event);
+  event.text ??
+  event.summary ??
+  event.error?.message ??
+  event.problem ??
+  event.name ??
+  event.call ??
+  said(event);
 
 export const summaryOf = (event) => oneLine(String((SUMMARIES[event.type] ?? other)(event)));
 

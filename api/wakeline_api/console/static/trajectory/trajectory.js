@@ -19,7 +19,12 @@ const FORKS = 100;
 const LAST_EVENTS = 1000; // read whatever is in view, for the reverts among them
 const READ_GAP_MS = 60;
 const EVERY_MS = 5000;
-const LEGEND = { line: "Head", compaction: "Compaction", revert: "Reverted", fork: "Fork or subagent" };
+const LEGEND = {
+  line: "Head",
+  compaction: "Compaction",
+  revert: "Reverted",
+  fork: "Fork or subagent",
+};
 
 /** Returns the heads, and whether there are more branches than were read. */
 async function readBranches(watch, head, shape) {
@@ -34,11 +39,21 @@ async function readBranches(watch, head, shape) {
     for (const { name } of heads.items) if (startOf(name)) shape.starts.add(startOf(name));
   } else shape.inherited = startOf(head) || 0;
   const end = async () => {
-    const { items } = await get(`${watch.path}/events`, { head, before: Number.MAX_SAFE_INTEGER, limit: 1 });
+    const { items } = await get(`${watch.path}/events`, {
+      head,
+      before: Number.MAX_SAFE_INTEGER,
+      limit: 1,
+    });
     return items[0]?.seq ?? 0;
   };
-  shape.last = Math.max(shape.last, heads.items.find(({ name }) => name === head)?.seq ?? (await end()));
-  return { names: heads.items.map(({ name }) => name), isPartial: Boolean(heads.next || forks.next) };
+  shape.last = Math.max(
+    shape.last,
+    heads.items.find(({ name }) => name === head)?.seq ?? (await end()),
+  );
+  return {
+    names: heads.items.map(({ name }) => name),
+    isPartial: Boolean(heads.next || forks.next),
+  };
 }
 
 function headChoice(watch, head, { names, isPartial }) {
@@ -51,7 +66,12 @@ function headChoice(watch, head, { names, isPartial }) {
 }
 
 function positionForm(onpick) {
-  const position = input("seq", { type: "number", min: 1, placeholder: "Go to event", "aria-label": "Go to event" });
+  const position = input("seq", {
+    type: "number",
+    min: 1,
+    placeholder: "Go to event",
+    "aria-label": "Go to event",
+  });
   function onsubmit(event) {
     event.preventDefault();
     if (position.value) onpick(Number(position.value));
@@ -60,7 +80,11 @@ function positionForm(onpick) {
 }
 
 const legend = () =>
-  h("div.legend", {}, Object.entries(LEGEND).map(([family, label]) => h("span", { "data-family": family }, label)));
+  h(
+    "div.legend",
+    {},
+    Object.entries(LEGEND).map(([family, label]) => h("span", { "data-family": family }, label)),
+  );
 
 export async function trajectory(watch, { head = "main", seq }) {
   const shape = new Shape();
@@ -74,10 +98,21 @@ export async function trajectory(watch, { head = "main", seq }) {
   const showEvent = showing(inspector, ([event]) =>
     event
       ? inspect(watch, head, event, shape)
-      : empty("fork", shape.last ? "Select an event" : "No events yet", "See what it holds and the prompt around it, or fork or revert from it."),
+      : empty(
+          "fork",
+          shape.last ? "Select an event" : "No events yet",
+          "See what it holds and the prompt around it, or fork or revert from it.",
+        ),
   );
-  const showSelected = () => showEvent([pages.at(selected), shape.stretchAt(selected), shape.forksAt(selected), !shape.last]);
-  const lacks = ([first, last]) => Array.from({ length: last - first + 1 }).some((_, index) => !pages.at(first + index));
+  const showSelected = () =>
+    showEvent([
+      pages.at(selected),
+      shape.stretchAt(selected),
+      shape.forksAt(selected),
+      !shape.last,
+    ]);
+  const lacks = ([first, last]) =>
+    Array.from({ length: last - first + 1 }).some((_, index) => !pages.at(first + index));
 
   const rows = windowedRows({
     label: "Events",

@@ -24,7 +24,8 @@ export const statusBadge = ({ status, waiting_for }) =>
 
 export const agentLink = (id, tab, query) => h("a.id", { href: agentHref(id, tab, query) }, id);
 
-export const when = (at) => h("time.ago", { datetime: at, title: new Date(at).toString() }, ago(at));
+export const when = (at) =>
+  h("time.ago", { datetime: at, title: new Date(at).toString() }, ago(at));
 
 export function refreshTimes() {
   for (const node of document.querySelectorAll("time.ago")) node.textContent = ago(node.dateTime);
@@ -41,7 +42,12 @@ export const notFound = () => new Problem(404, "not_found", "The console has no 
 export function failure(error) {
   if (!(error instanceof Problem)) reportError(error);
   const title = error.status === 404 ? "Not found" : "This could not be loaded";
-  const node = empty("alert", title, error.message, button("Try again", () => go()));
+  const node = empty(
+    "alert",
+    title,
+    error.message,
+    button("Try again", () => go()),
+  );
   node.role = "alert";
   return node;
 }
@@ -50,7 +56,12 @@ export const card = (title, content, action) =>
   h("section.card", { "aria-label": title }, h("header", {}, h("h2", {}, title), action), content);
 
 export const tile = (label, value, { href, tone } = {}) =>
-  h(href ? "a.tile" : "div.tile", { href, "data-tone": tone }, h("span", {}, label), h("b", {}, value));
+  h(
+    href ? "a.tile" : "div.tile",
+    { href, "data-tone": tone },
+    h("span", {}, label),
+    h("b", {}, value),
+  );
 
 /** A list of names and values. Those with no value are left out. */
 export function facts(values) {
@@ -71,7 +82,12 @@ export const scrolling = (...content) => h("div.scrolling", {}, h("div.column", 
 /** A column is its title, what it shows of an item, and optionally `number` or `minor`. */
 export function table(columns, items) {
   const head = columns.map(([title, , kind]) => h("th", { scope: "col", class: kind }, title));
-  const row = (item) => h("tr", {}, columns.map(([, of, kind]) => h("td", { class: kind }, of(item))));
+  const row = (item) =>
+    h(
+      "tr",
+      {},
+      columns.map(([, of, kind]) => h("td", { class: kind }, of(item))),
+    );
   const node = h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, items.map(row)));
   return h("div.table", {}, node);
 }

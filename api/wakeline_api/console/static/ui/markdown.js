@@ -29,13 +29,17 @@ export function inline(text) {
 function table(lines) {
   const cells = (line) => line.trimEnd().replace(/\|$/, "").split("|");
   const row = (line, index) =>
-    h("tr", {}, cells(line).map((cell) => h(index ? "td" : "th", {}, inline(cell.trim()))));
+    h(
+      "tr",
+      {},
+      cells(line).map((cell) => h(index ? "td" : "th", {}, inline(cell.trim()))),
+    );
   return h("table", {}, lines.filter((line) => !/^[\s|:-]+$/.test(line)).map(row));
 }
 
 export function markdown(text) {
   const [lines, blocks] = [text.split(/\r?\n/), []];
-  for (let at = 0; at < lines.length; ) {
+  for (let at = 0; at < lines.length;) {
     const start = at++;
     if (FENCE.test(lines[start])) {
       while (at < lines.length && !FENCE.test(lines[at])) at++;

@@ -14,25 +14,36 @@ const LINE_CHARACTERS = 2000;
 const CHANGES = { "+": "added", "-": "removed", "@": "hunk" };
 
 const drawLine = (line) =>
-  h("div", { "data-change": CHANGES[line[0]] }, line.length > LINE_CHARACTERS ? `${line.slice(0, LINE_CHARACTERS)}…` : line);
+  h(
+    "div",
+    { "data-change": CHANGES[line[0]] },
+    line.length > LINE_CHARACTERS ? `${line.slice(0, LINE_CHARACTERS)}…` : line,
+  );
 
 function drawFile(patch, index) {
   const [heading, ...rest] = patch.replace(/\n$/, "").split("\n");
-  const lines = rest.slice(Math.max(0, rest.findIndex((line) => line.startsWith("@@"))));
+  const lines = rest.slice(
+    Math.max(
+      0,
+      rest.findIndex((line) => line.startsWith("@@")),
+    ),
+  );
   const total = (sign) => lines.filter((line) => line[0] === sign).length;
   const summary = [
     h("b.id.line", {}, heading.split(" b/").at(-1)),
     h("span", { "data-change": "added" }, `+${total("+")}`),
     h("span", { "data-change": "removed" }, `−${total("-")}`),
   ];
-  const draw = () => clipped(lines, (some) => h("div.patch", {}, some.map(drawLine)), FIRST_LINES, "lines");
+  const draw = () =>
+    clipped(lines, (some) => h("div.patch", {}, some.map(drawLine)), FIRST_LINES, "lines");
   return disclosure(summary, draw, { open: index < OPEN_FILES });
 }
 
 function drawPatch(patch) {
   // Each line of a file's content has a mark before it, so this is found only at a file's start.
   const patches = patch.split(/(?<=^|\n)diff --git /).filter(Boolean);
-  if (!patches.length) return empty("check", "No changes", "The files are the same at both commits.");
+  if (!patches.length)
+    return empty("check", "No changes", "The files are the same at both commits.");
   return clipped(patches, (some) => some.map(drawFile), FIRST_FILES, "files");
 }
 
@@ -48,5 +59,8 @@ export async function diff(address, { from, to }) {
     field("To commit", input("to", { value: to, placeholder: "The latest" })),
     h("button.button", {}, "Compare"),
   );
-  return scrolling(commits, await getText(`${address}/diff`, { from, to }).then(drawPatch, failure));
+  return scrolling(
+    commits,
+    await getText(`${address}/diff`, { from, to }).then(drawPatch, failure),
+  );
 }

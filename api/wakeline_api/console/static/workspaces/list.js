@@ -31,13 +31,25 @@ const COLUMNS = [
 ];
 
 export async function workspaceList({ query: { cursor } }) {
-  const [{ items, next }, templates] = await Promise.all([get("workspaces", { cursor, limit: PAGE }), get("templates")]);
+  const [{ items, next }, templates] = await Promise.all([
+    get("workspaces", { cursor, limit: PAGE }),
+    get("templates"),
+  ]);
   if (!items.length && !templates.items.length) {
-    const off = empty("folder", "Chats is off", "Workspaces need a [chats] section in the service's wakeline.toml.");
+    const off = empty(
+      "folder",
+      "Chats is off",
+      "Workspaces need a [chats] section in the service's wakeline.toml.",
+    );
     return [pageHead({ title: "Workspaces" }), off];
   }
   const create = () => button("New workspace", ask, { kind: "primary", icon: "plus" });
-  const none = empty("folder", "No workspaces yet", "A workspace has one chat, which hands work to the builders of its projects.", create());
+  const none = empty(
+    "folder",
+    "No workspaces yet",
+    "A workspace has one chat, which hands work to the builders of its projects.",
+    create(),
+  );
   return [
     pageHead({ title: "Workspaces", actions: create() }),
     scrolling(h("div.card", {}, items.length ? table(COLUMNS, items) : none), pager(next)),

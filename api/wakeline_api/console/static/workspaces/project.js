@@ -17,7 +17,13 @@ import { knowledge } from "./knowledge.js";
 import { workspaceHref } from "./list.js";
 
 const EVERY_MS = 3000;
-const TABS = { builder: "Builder", files: "Files", diff: "Changes", build: "Build", knowledge: "Knowledge" };
+const TABS = {
+  builder: "Builder",
+  files: "Files",
+  diff: "Changes",
+  build: "Build",
+  knowledge: "Knowledge",
+};
 
 const state = ({ status, commit, build }) => [
   badge(status),
@@ -26,9 +32,18 @@ const state = ({ status, commit, build }) => [
 ];
 
 function lastBuild({ build }) {
-  if (!build) return empty("check", "No build yet", "The project is built when its builder has changed files.");
+  if (!build)
+    return empty(
+      "check",
+      "No build yet",
+      "The project is built when its builder has changed files.",
+    );
   const output = build.output ? code(build.output) : h("p.muted", {}, "It printed nothing.");
-  return card(`Build of ${shortCommit(build.commit)}`, h("div.padded", {}, output), buildBadge(build));
+  return card(
+    `Build of ${shortCommit(build.commit)}`,
+    h("div.padded", {}, output),
+    buildBadge(build),
+  );
 }
 
 export async function projectPage({ workspace, id, tab = "builder", query, signal }) {
@@ -52,7 +67,10 @@ export async function projectPage({ workspace, id, tab = "builder", query, signa
   const text = "Its files, their history and its builder are erased for good.";
   const head = pageHead({
     title: project.name,
-    trail: [["Workspaces", href("workspaces")], [home.name, workspaceHref(workspace)]],
+    trail: [
+      ["Workspaces", href("workspaces")],
+      [home.name, workspaceHref(workspace)],
+    ],
     beside,
     actions: [
       trajectoryButton(project.agent),

@@ -19,7 +19,10 @@ const TABS = { chat: "Chat", knowledge: "Knowledge" };
 
 async function askForProject(address, created) {
   const templates = (await get("templates")).items;
-  const [id, option] = [newId("project"), ({ name, description }) => [name, description ? `${name}: ${description}` : name]];
+  const [id, option] = [
+    newId("project"),
+    ({ name, description }) => [name, description ? `${name}: ${description}` : name],
+  ];
   dialog({
     title: "New project",
     action: "Create",
@@ -44,14 +47,21 @@ const projectCard = ({ workspace, id, name, template, status, commit, build }) =
 async function projects(address, cursor, signal) {
   const list = h("div.stack");
   const show = showing(list, ({ items, next }) => [
-    items.length ? items.map(projectCard) : empty("folder", "No projects yet", "Each has files, and a builder that works on them."),
+    items.length
+      ? items.map(projectCard)
+      : empty("folder", "No projects yet", "Each has files, and a builder that works on them."),
     pager(next),
   ]);
   const read = async () => show(await get(`${address}/projects`, { cursor, limit: PROJECTS }));
   await read();
   poll(signal, EVERY_MS, read);
   const create = button("New project", () => askForProject(address, read), { icon: "plus" });
-  return h("aside.projects", { "aria-label": "Projects" }, h("header", {}, h("h2", {}, "Projects"), create), list);
+  return h(
+    "aside.projects",
+    { "aria-label": "Projects" },
+    h("header", {}, h("h2", {}, "Projects"), create),
+    list,
+  );
 }
 
 export async function workspacePage({ id, tab = "chat", query, signal }) {
@@ -60,14 +70,24 @@ export async function workspacePage({ id, tab = "chat", query, signal }) {
   const { name, agent } = await get(address);
   const views = {
     chat: async () =>
-      h("div.workspace", {}, await Promise.all([watchAgent(agent, signal).then(chat), projects(address, query.cursor, signal)])),
+      h(
+        "div.workspace",
+        {},
+        await Promise.all([
+          watchAgent(agent, signal).then(chat),
+          projects(address, query.cursor, signal),
+        ]),
+      ),
     knowledge: () => knowledge(address, query),
   };
   const text = "Its chat, its projects and their files are erased for good.";
   const head = pageHead({
     title: name,
     trail: [["Workspaces", href("workspaces")]],
-    actions: [trajectoryButton(agent), deleteButton({ name, address, text, then: href("workspaces") })],
+    actions: [
+      trajectoryButton(agent),
+      deleteButton({ name, address, text, then: href("workspaces") }),
+    ],
     below: tabs("Views of the workspace", TABS, tab, (each) => href(`${address}/${each}`)),
   });
   return [head, await views[tab]().catch(failure)];
