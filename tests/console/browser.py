@@ -12,6 +12,11 @@ from tests.rig.waiting import PATIENCE_S
 DESKTOP = {"width": 1280, "height": 800}
 NARROW = {"width": 390, "height": 780}
 
+_GO = """address => new Promise(done => {
+    addEventListener("hashchange", () => done(), { once: true });
+    location.hash = address;
+})"""
+
 expect.set_options(timeout=PATIENCE_S * 1000 / 2)
 
 
@@ -41,9 +46,11 @@ class Visit:
             self.errors.append(message.text)
 
     async def open(self, address: str = "") -> None:
-        """Loads the console afresh, and waits until it has drawn the view."""
-        await self.page.goto("about:blank")
-        await self.page.goto(f"{self.url}/#/{address}")
+        """Goes there, and waits until the view is drawn. Only the first call loads the console."""
+        if self.page.url.startswith(f"{self.url}/#"):
+            await self.page.evaluate(_GO, f"#/{address}")
+        else:
+            await self.page.goto(f"{self.url}/#/{address}")
         await self.drawn()
 
     async def drawn(self) -> None:

@@ -1,4 +1,4 @@
-"""Pictures of every view: light, dark and narrow. `readme.png` is docs/images/console.png.
+"""Pictures of every view: light, dark and narrow. `readme.png` is for docs/images/.
 
 PYTHONPATH=infra .venv/bin/python -m tests.console.screenshots FOLDER
 """

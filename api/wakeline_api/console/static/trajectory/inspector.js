@@ -26,7 +26,9 @@ function promptButton(watch, head, { seq }) {
 
 export function inspect(watch, head, event, shape) {
   const { seq, at, type } = event;
-  const fields = Object.entries(event).filter(([name, each]) => !PLACE.includes(name) && (each ?? "") !== "");
+  const fields = Object.entries(event).filter(
+    ([name, each]) => !PLACE.includes(name) && (each ?? "") !== "",
+  );
   const links = linksOf(event, shape);
   const target =
     type === "Revert" && event.to > 0 && agentHref(watch.id, "trajectory", { seq: event.to });

@@ -17,6 +17,9 @@ export function browser({ label, entries, next, chosen, action, content }) {
       h("small", {}, size(bytes)),
     );
   const list = h("nav.entries", { "aria-label": label }, action, entries.map(entry), pager(next));
+  requestAnimationFrame(() =>
+    list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" }),
+  );
   return h("div.browser", {}, list, h("div.opened", {}, content));
 }
 

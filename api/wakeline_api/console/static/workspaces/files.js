@@ -32,7 +32,7 @@ export async function files(address, { cursor, name }) {
       "Ask the builder for something, and its files appear here.",
     );
   const entries = items.map(({ path, size }) => ({ name: path, size }));
-  const chosen = name ?? entries[0].name;
+  const chosen = name ?? (entries.find((each) => !each.name.startsWith(".")) ?? entries[0]).name;
   const content = await file(
     address,
     chosen,
