@@ -27,6 +27,7 @@ _LOCAL: Final = "http://127.0.0.1:8700"
 _PAGE_ITEMS: Final = 200
 _SILENCE_S: Final = 45.0  # a quiet stream gets a comment every 15 seconds
 _RECONNECT_FOR_S: Final = 60.0
+_REOPEN_S: Final = 0.5  # so that a node which ends each stream at once is not hammered
 _PASSING: Final = (502, 503, 504)
 _UNSENT: Final = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _REFUSALS: Final[Mapping[int, type[Refused]]] = {
@@ -102,7 +103,7 @@ class Session:
                             for data in events.completed_by(chunk):
                                 for frame in folder.take(self._parsed(data)):
                                     yield frame
-                raise Setback(Unavailable(f"{self._url} ended the stream."), harmless=True)
+                raise Setback(Unavailable(f"{self._url} ended the stream."), True, _REOPEN_S)
             except Setback as setback:
                 if not await self._rest(retries, setback):
                     raise setback.error from setback.__cause__
@@ -121,7 +122,7 @@ class Session:
         sent = httpx2.Request(
             request.method,
             self._url + request.target(),
-            headers=self._headers | about,
+            headers={"User-Agent": "wakeline-python", **self._headers, **about},
             content=request.content(),
             extensions={"timeout": httpx2.Timeout(self._timeout_s, read=timeout_s).as_dict()},
         )
