@@ -6,18 +6,20 @@ bears on speed or durability has its default, but for the cluster's single repli
 
 import asyncio
 import itertools
+import json
 import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import aiohttp
-import msgspec
 import streamed
 import workload
 from servers import HOST, free_ports, listening, process
@@ -27,6 +29,10 @@ HERE = Path(__file__).resolve().parent
 WARM_UP_S = float(os.environ.get("BENCH_WARM_UP_S", "45"))
 WARM_UP_AGENTS = 64
 WAIT_S = 600
+# Which of a scenario's starts of the servers, counted from 0, come before something timed.
+TIMED_STARTS = {"throughput": {1}, "long": {1, 2}, "wake": {0}, "streaming": {0}}
+# A warm Kafka and Cassandra that `make bench` lends: their ports and pids, and a name to use there.
+LENT = json.loads(os.environ.get("BENCH_SERVERS", "null"))
 
 AGENT_SETTINGS = """
 [tools.lookup]
@@ -68,6 +74,9 @@ class Client:
             # A fork that another process made exists already, and not with this body.
             await self._call("POST", "", {"type": "bench", "id": agent}, tolerated=409)
             self._spawned.add(agent)
+        return await self._send(agent, message)
+
+    async def _send(self, agent: str, message: Message) -> str:
         prefix = "" if self._streaming else f"{message['iterations']}:"
         body = {"content": prefix + message["text"]}
         result = (await self._call("POST", f"/{agent}/messages?wait={WAIT_S}", body))["result"]
@@ -101,23 +110,54 @@ class Client:
         return [reply | {"call": call}, result]
 
     async def _call(self, method: str, path: str, body: Any = None, tolerated: int = 0) -> Any:
-        data = None if body is None else msgspec.json.encode(body)
+        data = None if body is None else json.dumps(body)
         async with self._http.request(method, f"/v1/agents{path}", data=data) as response:
             answer = await response.read()
         if not response.ok and response.status != tolerated:
             raise RuntimeError(f"{method} {response.url} got {response.status}: {answer.decode()}")
-        return msgspec.json.decode(answer)
+        return json.loads(answer)
+
+
+class ListeningClient(Client):
+    """It also follows each turn on the agent's stream, as a chat UI would."""
+
+    async def _send(self, agent: str, message: Message) -> str:
+        seq = (await self._call("GET", f"/{agent}"))["seq"]
+        async with self._http.get(f"/v1/agents/{agent}/stream?after={seq}") as stream:
+            stream.raise_for_status()
+            text, _ = await asyncio.gather(
+                super()._send(agent, message), self._listen(agent, seq, stream)
+            )
+        return text
+
+    async def _listen(self, agent: str, seq: int, stream: aiohttp.ClientResponse) -> None:
+        """Fails unless every event up to the turn's end comes once, and in order."""
+        rest, partials = b"", 0
+        async for chunk in stream.content.iter_any():
+            *frames, rest = (rest + chunk).split(b"\n\n")
+            for frame in frames:
+                if not frame.startswith(b"id: "):
+                    partials += b'"PartialDelta"' in frame
+                    continue
+                event, seq = json.loads(frame.partition(b"data: ")[2]), seq + 1
+                if event["seq"] != seq:
+                    raise RuntimeError(f"{agent} streamed event {event['seq']} in place of {seq}.")
+                if event["type"] == "AgentDone":
+                    if self._streaming and partials < streamed.ITERATIONS:
+                        raise RuntimeError(f"{agent} streamed only {partials} partials.")
+                    return
+        raise RuntimeError(f"The stream of {agent} ended at {seq}, in the middle of a turn.")
 
 
 @asynccontextmanager
-async def connect(address: str) -> AsyncIterator[Client]:
+async def connect(address: str, client: type[Client] = Client) -> AsyncIterator[Client]:
     async with aiohttp.ClientSession(
         address,
         connector=aiohttp.TCPConnector(limit=0),
         timeout=aiohttp.ClientTimeout(total=None),
         headers={"Content-Type": "application/json"},
     ) as http:
-        yield Client(http)
+        yield client(http)
 
 
 class Embedded:
@@ -152,13 +192,22 @@ class Embedded:
 class Cluster(Embedded):
     """One Kafka, one Cassandra and one `wakeline serve`, which sends through Kafka all the same."""
 
+    name = "bench"
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._starts = itertools.count()
+        self._migrated: set[str] = set()
+        # The harness tells a backend nothing of the scenario, so its command line must.
+        (self._timed,) = (TIMED_STARTS[each] for each in sys.argv if each in TIMED_STARTS)
+
     @contextmanager
     def running(self) -> Iterator[Mapping[str, int]]:
         with self._servers() as servers:
-            if WARM_UP_S:
-                with self._service("warm", NO_DELAY_MODEL):
+            if next(self._starts) in self._timed and WARM_UP_S:
+                with self._service(f"{self.name}_warm", NO_DELAY_MODEL):
                     asyncio.run(_warm_up(self.address))
-            with self._service("bench", _model_settings()) as pid:
+            with self._service(self.name, _model_settings()) as pid:
                 yield {"wakeline": pid, **servers}
 
     def stored(self) -> dict[str, int]:
@@ -207,8 +256,26 @@ class Cluster(Embedded):
         """`name` is its keyspace and its topics' prefix."""
         ports = {"kafka_port": self.kafka_port, "cassandra_port": self.cassandra_port}
         self.configure(model + CLUSTER_SETTINGS.format(host=HOST, name=name, **ports))
-        subprocess.run([_wakeline(), "migrate"], check=True, **self.quietly())
+        if name not in self._migrated:
+            subprocess.run([_wakeline(), "migrate"], check=True, **self.quietly())
+            self._migrated.add(name)
         return self.serving()
+
+
+class LentCluster(Cluster):
+    """The same on servers that outlive the run. Only Wakeline restarts, and no size is read."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.name = LENT["name"]
+        self.kafka_port, self.cassandra_port = LENT["ports"]["kafka"], LENT["ports"]["cassandra"]
+
+    def stored(self) -> dict[str, int]:
+        return {}
+
+    @contextmanager
+    def _servers(self) -> Iterator[dict[str, int]]:
+        yield LENT["pids"]
 
 
 async def _warm_up(address: str) -> None:
@@ -250,6 +317,12 @@ def _size_bytes(files: Iterable[Path]) -> int:
 
 
 PEERS = {
-    name: Peer(backend, connect, packages=(), fork_method="one event that names the fork point")
-    for name, backend in (("wakeline", Embedded), ("wakeline-cluster", Cluster))
+    f"wakeline{where}{how}": Peer(
+        backend,
+        partial(connect, client=client),
+        packages=(),
+        fork_method="one event that names the fork point",
+    )
+    for where, backend in (("", Embedded), ("-cluster", LentCluster if LENT else Cluster))
+    for how, client in (("", Client), ("-listened", ListeningClient))
 }

@@ -1,7 +1,8 @@
-"""Run the named benchmarks, or all. Each prints one line of JSON for each store."""
+"""Run the named benchmarks, or all. Each prints one line of JSON for each store, and any tables."""
 
 import argparse
 import json
+import signal
 import sys
 import time
 from pathlib import Path
@@ -9,14 +10,18 @@ from tempfile import TemporaryDirectory
 
 import uvloop
 
-from tests.bench.scale import burst, failover, flat, gaps, resting
+from tests.bench.report import progress
+from tests.bench.scale import burst, failover, flat, gaps, load, resting, streams, width
 from tests.bench.scale.stage import Stage, servers
 
 BENCHMARKS = {
     "gaps": gaps,
     "flat": flat,
     "failover": failover,
+    "streams": streams,
+    "load": load,
     "burst": burst,
+    "width": width,
     "resting": resting,  # last, since Cassandra goes on compacting what it leaves behind
 }
 
@@ -30,7 +35,8 @@ def parse() -> argparse.Namespace:
         for size, value in benchmark.SIZES.items():
             defaults.setdefault(size, []).append(f"{name}: {value}")
     for size, uses in defaults.items():
-        parser.add_argument(f"--{size.replace('_', '-')}", type=positive, help=", ".join(uses))
+        kind = factor if size == "scale" else positive
+        parser.add_argument(f"--{size.replace('_', '-')}", type=kind, help=", ".join(uses))
     arguments = parser.parse_args()
     for name in arguments.names:
         if name not in BENCHMARKS:
@@ -44,8 +50,15 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def factor(text: str) -> float:
+    if not 0 < float(text) <= 1:
+        raise ValueError(text)
+    return float(text)
+
+
 def main() -> None:
     arguments = parse()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the nodes are stopped
     runs = [
         (name, store)
         for name in arguments.names or BENCHMARKS
@@ -59,12 +72,14 @@ def main() -> None:
         for name, store in runs:
             benchmark, started = BENCHMARKS[name], time.monotonic()
             sizes = {key: getattr(arguments, key) or n for key, n in benchmark.SIZES.items()}
+            progress(f"{name} on {store}")
             with TemporaryDirectory(dir=top) as folder:
                 stage = Stage(Path(folder), pair if store == "cassandra" else None)
                 figures = uvloop.run(benchmark.measure(stage, **sizes))
             about = {"benchmark": name, "store": store, "sizes": sizes}
             wall_s = round(time.monotonic() - started)
-            print(json.dumps(about | figures | {"wall_s": wall_s}), flush=True)
+            tables = figures.pop("tables", [])
+            print(json.dumps(about | figures | {"wall_s": wall_s}), *tables, sep="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ class Obedient:
     """A user's message is its orders, as JSON. With none, it only answers.
 
     `pause_s`: every reply takes this long.
-    `tool`, `calls`: call that tool so many times at once, and then answer.
+    `tokens`: the first reply reports this many input tokens.
+    `tool`, `calls`, `arguments`: call that tool so many times at once, and then answer.
     `steps`: call `step` in that many iterations, and then answer.
     """
 
@@ -21,9 +22,11 @@ class Obedient:
         began, orders = time.monotonic(), _orders(prompt)
         if pause_s := orders.get("pause_s", 0):
             await asyncio.sleep(pause_s)
+        if tokens := orders.get("tokens"):
+            reply.usage = wakeline.Usage(input=tokens)
         if "tool" in orders:
             for _ in range(orders.get("calls", 1)):
-                reply.call(orders["tool"], {})
+                reply.call(orders["tool"], orders.get("arguments", {}))
         elif steps := orders.get("steps"):
             # The next orders ride in the call, where a compaction leaves them and a log shows them.
             next_orders = {

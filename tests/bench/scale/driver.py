@@ -9,12 +9,14 @@ from typing import Any
 
 import aiohttp
 
+from tests.bench.report import progress
 from tests.contract.brokers import KafkaBroker
 from tests.rig.api import Api, Json
 from tests.rig.deployment import Deployment
 
 _AT_ONCE = 64
 _RECORDS_AT_ONCE = 10_000
+_SHOWN_EVERY = 5000
 _STALL_S = 180
 _END = 2**62
 
@@ -33,7 +35,10 @@ class Driver:
         (await self.api.post(f"/v1/agents/{agent}/messages", body)).expect(202)
 
     async def turn(self, agent: str, **orders: Any) -> None:
-        body = {"content": json.dumps(orders)}
+        await self.ask(agent, json.dumps(orders))
+
+    async def ask(self, agent: str, content: str) -> None:
+        body = {"content": content}
         message = (await self.api.post(f"/v1/agents/{agent}/messages", body, wait=280)).expect(200)
         assert message["result"]["status"] == "completed", message
 
@@ -60,18 +65,24 @@ class Driver:
         best, rose_at = 0.0, time.monotonic()
         while (count := await self.deployment.metric(metric, **labels)) < goal:
             if count > best:
+                if count * 10 // goal > best * 10 // goal:
+                    progress(f"{metric}: {count:,.0f} of {goal:,}")
                 best, rose_at = count, time.monotonic()
             assert time.monotonic() - rose_at < _STALL_S, f"{metric} stays at {count} of {goal}"
             await asyncio.sleep(0.5)
 
 
-async def for_each(items: Iterable[Any], act: Callable[[Any], Awaitable[Any]]) -> list[Any]:
-    """A bounded number at a time. The results come in no order."""
+async def for_each(
+    items: Sequence[Any], act: Callable[[Any], Awaitable[Any]], doing: str = ""
+) -> list[Any]:
+    """A bounded number at a time. The results come in no order. With `doing`, it shows progress."""
     remaining, results = iter(items), []
 
     async def work() -> None:
         for item in remaining:
             results.append(await act(item))
+            if doing and len(results) % _SHOWN_EVERY == 0:
+                progress(f"{doing}: {len(results):,} of {len(items):,}")
 
     async with asyncio.TaskGroup() as tasks:
         for _ in range(_AT_ONCE):

@@ -11,6 +11,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from itertools import count
 
+from tests.bench.report import progress
 from tests.bench.scale.driver import Driver, names, of_type
 from tests.bench.scale.meters import memory_mb, timed_ms
 from tests.bench.scale.settings import MODEL, NOTHING, SUMMARIZER
@@ -29,7 +30,7 @@ CONFIG = {
     },
 }
 _CALLS = 123  # of four events each, and a turn has eight more
-_CYCLE_EVENTS = 1000
+CYCLE_EVENTS = 1000
 _CYCLE_ITERATIONS = 4
 _AFTER_A_START = 8  # at most this many events end a cycle, from its PromptCompactionStart on
 _WARM_UPS = 5
@@ -41,7 +42,7 @@ async def measure(stage: Stage, events: int, samples: int, restarts: int) -> Jso
         spent, warm = names("spent", samples), names("warm", _WARM_UPS)
         for agent in ("long", "short", *spent, *warm):
             await driver.spawn(agent, "flat")
-        memory = await _grow(driver, "long", max(1, events // _CYCLE_EVENTS))
+        memory = await grow(driver, "long", max(1, events // CYCLE_EVENTS))
         for agent in ("short", *spent, *warm):
             await _cycle(driver, agent)
         lengths = {agent: (await driver.agent(agent))["seq"] for agent in ("short", "long")}
@@ -80,13 +81,14 @@ async def _cycle(driver: Driver, agent: str) -> None:
         await asyncio.sleep(0.003)
 
 
-async def _grow(driver: Driver, agent: str, cycles: int) -> dict[int, int]:
+async def grow(driver: Driver, agent: str, cycles: int) -> dict[int, int]:
     """Returns the worker's memory at each tenth of the way."""
     memory = {}
     for done in range(1, cycles + 1):
         await _cycle(driver, agent)
         if done == 1 or done % max(1, cycles // 10) == 0:
-            memory[done * _CYCLE_EVENTS] = memory_mb(driver.deployment.workers[0])
+            memory[done * CYCLE_EVENTS] = memory_mb(driver.deployment.workers[0])
+            progress(f"{agent}: {done * CYCLE_EVENTS:,} of {cycles * CYCLE_EVENTS:,} events")
     return memory
 
 

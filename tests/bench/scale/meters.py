@@ -5,6 +5,7 @@ import math
 import statistics
 import time
 from collections.abc import Awaitable, Iterable
+from pathlib import Path
 
 import psutil
 
@@ -32,13 +33,21 @@ def memory_mb(node: DeployedNode) -> int:
     return round(psutil.Process(node.process.pid).memory_info().rss / 2**20)
 
 
+def peak_memory_mb(node: DeployedNode) -> int:
+    """Since it started, as the kernel has recorded it."""
+    status = Path(f"/proc/{node.process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) // 1024
+
+
 class Cpu:
-    """What the nodes and the servers have used since this was made."""
+    """What the nodes of each role and the servers have used since this was made."""
 
     def __init__(self, stage: Stage, deployment: Deployment) -> None:
-        self._pids = {"wakeline": [node.process.pid for node in deployment.nodes]} | {
-            server.name.lower(): [_listener(server.port)] for server in stage.servers or ()
+        self._pids = {
+            server.name.lower(): [listener(server.port)] for server in stage.servers or ()
         }
+        for node in deployment.nodes:
+            self._pids.setdefault(node.role, []).append(node.process.pid)
         self._start = self._totals_s()
 
     def used_s(self) -> dict[str, float]:
@@ -58,7 +67,7 @@ async def idle_cpu_percent(stage: Stage, deployment: Deployment, span_s: float) 
     return {name: round(100 * used_s / span_s, 2) for name, used_s in cpu.used_s().items()}
 
 
-def _listener(port: int) -> int:
+def listener(port: int) -> int:
     """By its port, since a server that was running already is no child of ours."""
     for each in psutil.net_connections("tcp"):
         if each.status == psutil.CONN_LISTEN and each.laddr.port == port and each.pid:
