@@ -28,7 +28,7 @@ class _App(FastAPI):
 def build_app(
     service: Service | None,
     require_ready: Callable[[], Awaitable[None]],
-    platform: Platform | None = None,
+    platform: Platform,
 ) -> FastAPI:
     """A worker has no `service`. `require_ready` raises `Unavailable`, with the reason."""
     app = _App(
@@ -41,7 +41,7 @@ def build_app(
         generate_unique_id_function=lambda route: route.name,
     )
     answer_with_problems(app)
-    guard(app, platform if service is None else service.platform)
+    guard(app, platform)
 
     if service is not None:
         app.state.service = service

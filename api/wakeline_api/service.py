@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Annotated, Final
+from typing import Annotated, Final, TypeVar
 
 from fastapi import Query, Request
 
@@ -17,13 +17,17 @@ from wakeline_schemas import limits
 from wakeline_schemas.errors import Invalid, Unavailable
 from wakeline_schemas.messages import InboxEvent
 from wakeline_schemas.values import AgentKey
+from wakeline_schemas.views import Page
+
+T = TypeVar("T")
 
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE_ITEMS, description="The most items to return.")]
-Cursor = Annotated[str | None, Query(max_length=512, description="The last page's `next`.")]
+Cursor = Annotated[str | None, Query(max_length=2048, description="The last page's `next`.")]
 Seq = Annotated[int | None, Query(ge=0, le=2**62)]
 
 _DELIVERY_TIMEOUT_S: Final = 10.0
 _ROW_CURSOR: Final = re.compile(r"\d{17}\.(?:[0-9a-f]{2})+", re.ASCII)
+_NAME_CURSOR: Final = re.compile(r"after-((?:[0-9a-f]{2})+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,3 +95,12 @@ def row_of(cursor: str | None) -> str:
         raise bad_cursor()
     time, _, rest = cursor.partition(".")
     return f"{time}/{bytes.fromhex(rest).decode('ascii', 'replace')}"
+
+
+def page_by_name(items: dict[str, T], cursor: str | None, limit: int) -> Page[T]:
+    if (found := _NAME_CURSOR.fullmatch(cursor or "")) is None and cursor:
+        raise bad_cursor()
+    after = bytes.fromhex(found[1]) if found else b""
+    names = sorted(name for name in items if name.encode() > after)
+    next = f"after-{names[limit - 1].encode().hex()}" if names[limit:] else None
+    return Page([items[name] for name in names[:limit]], next)

@@ -20,6 +20,10 @@ class Access(Struct):
     kind: Kind
 
 
+class Hidden(Struct, tag=True):
+    """What a token gets in place of an event that it may not see."""
+
+
 class NewToken(Request, frozen=True, kw_only=True):
     ttl: Annotated[float, Meta(gt=0, le=_LONGEST_TTL_S, description="In seconds.")] = 3600
     scopes: Annotated[list[Scope], Meta(min_length=1)] = field(default_factory=lambda: ["read"])

@@ -18,17 +18,15 @@ from wakeline_infra import metrics
 from wakeline_infra.keys import tokens
 from wakeline_infra.platform import Platform
 from wakeline_schemas.errors import Forbidden, Invalid, Refused, WakelineError
-from wakeline_schemas.settings.api import ApiSettings
 from wakeline_schemas.values import ID_SHAPE, is_id
 
 _PROBES: Final = frozenset({"/healthz", "/readyz"})
 _Headers = dict[bytes, bytes]
 
 
-def guard(app: FastAPI, platform: Platform | None) -> None:
-    settings = ApiSettings() if platform is None else platform.settings.api
-    origins = frozenset(map(as_browsers_send, settings.cors_origins))
-    app.add_middleware(Gate, platform, settings, origins)
+def guard(app: FastAPI, platform: Platform) -> None:
+    origins = frozenset(map(as_browsers_send, platform.settings.api.cors_origins))
+    app.add_middleware(Gate, platform, origins)
     if origins:  # outside the gate, so that a page can read why it was refused
         app.add_middleware(
             CORSMiddleware,
@@ -40,15 +38,10 @@ def guard(app: FastAPI, platform: Platform | None) -> None:
 
 
 class Gate:
-    def __init__(
-        self,
-        app: ASGIApp,
-        platform: Platform | None,
-        settings: ApiSettings,
-        origins: frozenset[str],
-    ) -> None:
+    def __init__(self, app: ASGIApp, platform: Platform, origins: frozenset[str]) -> None:
+        settings = platform.settings.api
         self._app = app
-        self._credentials = None if platform is None else Credentials(platform)
+        self._credentials = Credentials(platform)
         self._origins = origins
         self._key_rate = RateLimit(settings.rate_limit, "rate_limit")
         self._token_rate = RateLimit(settings.token_rate_limit, "token_rate_limit")
@@ -61,7 +54,7 @@ class Gate:
             out = Screen(send, None) if is_token else send
             try:
                 await self._require_known_source(headers, is_token)
-                if scope["path"].startswith("/v1/") and self._credentials is not None:
+                if scope["path"].startswith("/v1/"):
                     if is_token:
                         caller = await self._credentials.of_token(secret or "")
                     else:
@@ -83,7 +76,7 @@ class Gate:
 
     async def _require_known_source(self, headers: _Headers, is_token: bool) -> None:
         host, origin = headers.get(b"host", b""), headers.get(b"origin")
-        if not is_loopback_header(host) and not await self._requires_keys():
+        if not is_loopback_header(host) and not await self._credentials.required():
             detail = "Until it has a key, this service answers only to loopback names."
             raise Forbidden("forbidden_host", detail)
         if origin is None or origin.partition(b"://")[2] == host:
@@ -91,12 +84,9 @@ class Gate:
         if is_token:
             if self._origins.isdisjoint(["*", origin.decode("latin-1")]):
                 raise Forbidden("forbidden_origin", "This origin is not in `api.cors_origins`.")
-        elif not await self._requires_keys():
+        elif not await self._credentials.required():
             detail = "A page from another origin needs a browser token."
             raise Forbidden("forbidden_origin", detail)
-
-    async def _requires_keys(self) -> bool:
-        return self._credentials is not None and await self._credentials.required()
 
 
 def _presented(scope: Scope, headers: _Headers) -> tuple[str | None, bool]:

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Final, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from wakeline_schemas.errors import Invalid, Malformed
+from wakeline_schemas.errors import Invalid
+from wakeline_schemas.requests import decode_text
 from wakeline_schemas.text import parse_json
 from wakeline_schemas.values import JsonObject, is_id
 
@@ -68,9 +69,7 @@ class RunAgentInput(_Open):
 
 def read_input(body: bytes) -> RunAgentInput:
     try:
-        return msgspec.convert(parse_json(body.decode("utf-8-sig")), RunAgentInput)
-    except UnicodeDecodeError as error:
-        raise Malformed("invalid_json", f"The text is not UTF-8, at byte {error.start}.") from None
+        return msgspec.convert(parse_json(decode_text(body, "invalid_json")), RunAgentInput)
     except msgspec.ValidationError as error:
         raise Invalid("invalid_request", f"{str(error)[:500]}.") from None
 

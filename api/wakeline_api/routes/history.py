@@ -17,8 +17,9 @@ from wakeline_infra.platform import Platform
 from wakeline_infra.trajectory.history import History
 from wakeline_infra.trajectory.log import INBOX, MAIN, Log
 from wakeline_schemas import limits
+from wakeline_schemas.access import Hidden
 from wakeline_schemas.agents import side_head, side_key
-from wakeline_schemas.commits import event_id
+from wakeline_schemas.commits import AnyEvent, event_id
 from wakeline_schemas.errors import NotFound
 from wakeline_schemas.projections.transcript import BackwardTranscript
 from wakeline_schemas.values import is_id
@@ -27,6 +28,13 @@ router: Final = APIRouter(prefix="/agents/{agent}", tags=["history"])
 
 _Head = Annotated[str, Query(max_length=256)]
 _CURSOR: Final = re.compile(r"(after|before)-(\d{1,18})", re.ASCII)
+
+
+class EventPage(msgspec.Struct):
+    """Each event also has `seq`, `id`, `parent`, `at` and `agent`."""
+
+    items: list[AnyEvent | Hidden]
+    next: str | None
 
 
 @router.get("/heads", **documented(views.Page[views.NamedHead]))
@@ -54,7 +62,7 @@ async def list_heads(
     return answer(views.Page(heads, cursor_of(sides[limit - 1].row) if sides[limit:] else None))
 
 
-@router.get("/events", **documented(views.EventPage))
+@router.get("/events", **documented(EventPage))
 async def list_events(
     request: Request,
     agent: str,

@@ -6,7 +6,15 @@ from fastapi import APIRouter, Request, Response
 
 from wakeline_api import views
 from wakeline_api.bodies import answer, documented, read_body
-from wakeline_api.service import Cursor, Limit, control_id, deliver, delivering, existing
+from wakeline_api.service import (
+    Cursor,
+    Limit,
+    control_id,
+    deliver,
+    delivering,
+    existing,
+    page_by_name,
+)
 from wakeline_infra.control.sending import require_readable
 from wakeline_infra.control.standing import Declared, Standing
 from wakeline_infra.control.timing import first_time
@@ -29,7 +37,7 @@ async def list_schedules(
     platform, history = await existing(request, agent, cached=True)
     found = (await Standing.load(platform.store, history.key)).schedules()
     schedules = {name: await _view(history, name, each) for name, each in found.items()}
-    return answer(views.page_by_name(schedules, cursor, limit))
+    return answer(page_by_name(schedules, cursor, limit))
 
 
 @router.put("/{name}", **documented(views.Schedule, takes=NewSchedule))

@@ -5,7 +5,9 @@ from functools import partial
 
 import pytest
 
+from local.bubblewrap import path_with_bubblewrap
 from tests.e2e.access.callers import PAGE, create_key, holding, token_for
+from tests.e2e.chats.conftest import CONFIG as CHATS
 from tests.e2e.teams import TEAMS
 from tests.rig.deployment import Embedded
 from tests.rig.world import open_world
@@ -15,7 +17,10 @@ CONFIG = {"api": {"cors_origins": [PAGE, "HTTP://Localhost:80/"], "token_rate_li
 
 @pytest.fixture(scope="package")
 async def keyed(tmp_path_factory):
-    async with open_world(partial(Embedded, tmp_path_factory.mktemp("keyed")), TEAMS, CONFIG) as w:
+    deploy = partial(
+        Embedded, tmp_path_factory.mktemp("keyed"), env={"PATH": path_with_bubblewrap()}
+    )
+    async with open_world(deploy, TEAMS, CHATS, CONFIG) as w:
         whose = ["--tenant", "acme"], ["--tenant", "rival"], ["--admin"]
         yield w, await asyncio.gather(*(create_key(w, *each) for each in whose))
 

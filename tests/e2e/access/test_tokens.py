@@ -6,6 +6,7 @@ import json
 
 import pytest
 from aiohttp import web
+from jsonschema_rs import validate
 
 from tests.e2e.access.callers import PAGE, holding, token_for
 from tests.e2e.teams import spawns
@@ -54,6 +55,10 @@ async def test_a_token_shows_the_conversation_and_nothing_meant_for_the_backend(
     transcript = await seen.read("transcript")
     shown_all = [view.frames, transcript, await seen.events(), await seen.read()]
     assert SECRET not in json.dumps(shown_all)
+    components = (await acme.api.read("/openapi.json"))["components"]
+    answers = {"Transcript": transcript, "Agent": await seen.read()}
+    for name, answer in (answers | {"EventPage": await seen.read("events", limit=1000)}).items():
+        validate({"$ref": f"#/components/schemas/{name}", "components": components}, answer)
     assert json.dumps(await agent.events()).count(SECRET) > 4
     assert view.events[:last] == (await seen.events())[:last] and view.count("Hidden")
     user, reply = transcript["items"][:2]
@@ -115,7 +120,7 @@ async def test_replacing_takes_the_stop_scope_and_a_users_message(acme, browser)
         return await page.api.post(f"{agent.path}/messages", {"replaces": id})
 
     assert (await replace(sender, "mine")).problem == (403, "forbidden_scope")
-    assert (await replace(editor, notice["message_id"])).status in (403, 422)
+    assert (await replace(editor, notice["message_id"])).status == 403
     assert (await replace(editor, "mine")).status == 202
 
 
