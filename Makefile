@@ -47,8 +47,9 @@ simulate: $(DEV)
 chaos: $(DEV)
 	@PYTHONPATH=infra exec $(BIN)/python -m tests.chaos $(ARGS)
 
-schemas: $(RUNTIME)
+schemas: $(DEV)
 	$(BIN)/python -m wakeline_schemas.avro.generate
+	PYTHONPATH=infra $(BIN)/python -m tests.docs.asyncapi
 
 # Keeps the versions that still fit. To move them all: make lock ARGS=--upgrade
 lock: | $(BIN)/pip
