@@ -7,9 +7,9 @@ import pytest
 from playwright.async_api import Error, expect
 
 from tests.console.browser import NARROW
+from tests.console.hostile import HOSTILE, assert_only_text
 from tests.rig.mock_model import calls, says, thinks
 
-HOSTILE = "<img src=/pwned onerror=pwned()><script>pwned()</script>"
 MARKDOWN = f"""# {HOSTILE}
 - `{HOSTILE}` **{HOSTILE}**
 > [a link](javascript:pwned()) ![an image](/pwned)
@@ -17,13 +17,6 @@ MARKDOWN = f"""# {HOSTILE}
 ```{HOSTILE}
 {HOSTILE}
 ```"""
-
-
-async def assert_only_text(console):
-    await expect(console.page.locator("main")).to_contain_text(HOSTILE)
-    made = console.page.locator("main :is(img, script, [onerror], [href*=pwned]:not([href^='#/']))")
-    await expect(made).to_have_count(0)
-    assert [each.url for each in console.requests if each.url.endswith("/pwned")] == []
 
 
 async def test_hostile_text_stays_text_in_every_view(console, world):

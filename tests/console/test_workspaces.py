@@ -7,8 +7,7 @@ from playwright.async_api import expect
 
 from local.bubblewrap import path_with_bubblewrap
 from local.process import run
-from tests.console.browser import visiting
-from tests.console.test_safety import HOSTILE, assert_only_text
+from tests.console.hostile import HOSTILE, assert_only_text
 from tests.e2e.chats.conftest import CONFIG
 from tests.e2e.chats.places import directs, runs, workspace, writes
 from tests.rig.deployment import Embedded
