@@ -1,7 +1,7 @@
 """From what is stored to what the API answers with."""
 
 from functools import lru_cache
-from typing import Final, Literal, TypeVar
+from typing import Final, Literal
 
 import msgspec
 
@@ -25,18 +25,9 @@ from wakeline_schemas.views import ReplayedPrompt as ReplayedPrompt
 from wakeline_schemas.views import Schedule as Schedule
 from wakeline_schemas.views import Transcript as Transcript
 
-T = TypeVar("T")
-
 FIRST_MESSAGE: Final = "first"  # the id of the message that comes with a fork
 
 _encode: Final = msgspec.json.Encoder().encode
-
-
-def page_by_name(items: dict[str, T], cursor: str | None, limit: int) -> Page[T]:
-    names = sorted(name for name in items if name > (cursor or ""))
-    return Page(
-        [items[name] for name in names[:limit]], names[limit - 1] if names[limit:] else None
-    )
 
 
 def call_view(agent: str, open: OpenCall) -> Call:

@@ -17,6 +17,7 @@ from wakeline_api.service import (
     deliver,
     delivering,
     existing,
+    page_by_name,
     row_of,
     service_of,
     tenant_of,
@@ -160,7 +161,7 @@ async def list_types(request: Request, cursor: Cursor = None, limit: Limit = 100
         name: views.AgentType(name, revision_of(settings, name), type.model, type.tools)
         for name, type in settings.agents.items()
     }
-    return answer(views.page_by_name(types, cursor, limit))
+    return answer(page_by_name(types, cursor, limit))
 
 
 def _new_key(request: Request, id: str | None) -> AgentKey:

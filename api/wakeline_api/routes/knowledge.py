@@ -6,8 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from wakeline_api.bodies import answer, documented, read_bytes
 from wakeline_api.routes.workspaces import PROJECT, WORKSPACE, principal
-from wakeline_api.service import Cursor, Limit
-from wakeline_api.views import page_by_name
+from wakeline_api.service import Cursor, Limit, page_by_name
 from wakeline_schemas import limits, views
 from wakeline_schemas.errors import Invalid, Malformed
 from wakeline_schemas.requests import decode_text

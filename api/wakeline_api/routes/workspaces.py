@@ -8,8 +8,15 @@ from typing import Final, TypeVar
 from fastapi import APIRouter, Request, Response
 
 from wakeline_api.bodies import answer, documented, read_body
-from wakeline_api.service import Cursor, Limit, cursor_of, row_of, service_of, tenant_of
-from wakeline_api.views import page_by_name
+from wakeline_api.service import (
+    Cursor,
+    Limit,
+    cursor_of,
+    page_by_name,
+    row_of,
+    service_of,
+    tenant_of,
+)
 from wakeline_infra.chats import workspaces
 from wakeline_infra.control.directory import Listed, Pages
 from wakeline_infra.platform import Platform
