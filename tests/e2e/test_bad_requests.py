@@ -82,10 +82,11 @@ async def test_a_cursor_that_no_page_gave_is_refused(world):
     agent = await world.agent()
     cursors = ["x", "\0", "after-", "after--1", "before-\u0661", "after-1\n", "after-" + "9" * 19]
     cursors += ["1" * 17 + ".abc", "1" * 17 + ".", "1" * 18 + ".ab"]
-    for path in ["/v1/agents", f"{agent.path}/events", f"{agent.path}/transcript"]:
+    parts = ["events", "transcript", "schedules"]
+    for path in ["/v1/agents", *(f"{agent.path}/{part}" for part in parts)]:
         for cursor in cursors:
             assert (await world.api.get(path, cursor=cursor)).problem == (422, "invalid_cursor")
-        assert (await world.api.get(path, cursor="x" * 513)).problem == INVALID
+        assert (await world.api.get(path, cursor="x" * 2049)).problem == INVALID
     for path in ["/v1/agents", f"{agent.path}/transcript"]:
         assert (await world.api.get(path, cursor="after-1")).problem == (422, "invalid_cursor")
 
