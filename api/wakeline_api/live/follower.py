@@ -40,7 +40,7 @@ class Follower:
         self._heard = False
         self._task = asyncio.create_task(self._follow())
         self.feed = Feed(history.key.agent, last, history.log.base)
-        self.streams: set[Callable[[], None]] = set()  # each ends one
+        self.streams: dict[Callable[[], None], None] = {}  # each ends one
 
     def stop(self) -> None:
         self._task.cancel()

@@ -24,8 +24,9 @@ class Hub:
         self.platform = platform
         self._node = platform.sources.token()
         self._followers: dict[AgentKey, Follower] = {}
-        self._waiters: dict[AgentKey, set[Waiter]] = {}
-        self._on_close: set[Callable[[], None]] = set()
+        # Dicts and not sets, whose order would differ from one replay of a simulation to the next.
+        self._waiters: dict[AgentKey, dict[Waiter, None]] = {}
+        self._on_close: dict[Callable[[], None], None] = {}
         self._closed = False
 
     @asynccontextmanager
@@ -41,13 +42,13 @@ class Hub:
 
     @contextmanager
     def _ended_on_close(self, end: Callable[[], None]) -> Iterator[None]:
-        self._on_close.add(end)
+        self._on_close[end] = None
         if self._closed:
             end()
         try:
             yield
         finally:
-            self._on_close.remove(end)
+            del self._on_close[end]
 
     @contextmanager
     def follower(
@@ -55,24 +56,24 @@ class Hub:
     ) -> Iterator[Follower]:
         if (follower := self._followers.get(key := history.key)) is None:
             follower = self._followers[key] = Follower(self.platform, self._node, history, last)
-        follower.streams.add(end)
+        follower.streams[end] = None
         try:
             with self._ended_on_close(end):
                 yield follower
         finally:
-            follower.streams.remove(end)
+            del follower.streams[end]
             if not follower.streams:
                 self._followers.pop(key).stop()
 
     @contextmanager
     def waiter(self, key: AgentKey, message_id: str) -> Iterator[Waiter]:
-        waiters = self._waiters.setdefault(key, set())
-        waiters.add(waiter := Waiter(self.platform, self._node, key, message_id))
+        waiters = self._waiters.setdefault(key, {})
+        waiters[waiter := Waiter(self.platform, self._node, key, message_id)] = None
         try:
             with self._ended_on_close(waiter.give_up):
                 yield waiter
         finally:
-            waiters.remove(waiter)
+            del waiters[waiter]
             if not waiters:
                 del self._waiters[key]
 

@@ -7,6 +7,7 @@ from wakeline_consumers.agent.decisions import calls as call_decisions
 from wakeline_consumers.agent.decisions.turns import REVERTED
 from wakeline_consumers.agent.turns import Turns
 from wakeline_consumers.chats.building import restore_files
+from wakeline_infra.trajectory.log import Fenced
 from wakeline_schemas import events as ev
 from wakeline_schemas import messages as msg
 from wakeline_schemas.projections.control import open_calls
@@ -62,6 +63,9 @@ class Controls:
             append(event)
 
     async def _revert(self, position: int, to: int) -> None:
+        log, seq = self._context.agent.history.log, self._context.agent.head.seq
+        if to > seq and await log.last_seq() > seq:  # this copy is stale, and lacks that boundary
+            raise Fenced(f"{log.name} {seq + 1}")
         await self._calls.cancel()
         if self._control.turn is not None or self._control.ledger.askers:
             await self._turns.end(REVERTED)
