@@ -26,8 +26,9 @@ FAULTS = {
     "node: die": 0.03,
     "node: die after a write": 0.003,
     "node: die before a commit's effects": 0.05,
+    "node: die as it sends a request": 0.25,
     "node: die in an erasure": 0.04,
-    "node: pause": 0.04,
+    "node: pause": 0.08,
     "node: pause after a write": 0.003,
     "node: pause before a tool starts": 0.1,
     "node: pause in a fork or an erasure": 0.2,
@@ -56,7 +57,7 @@ class Chance(random.Random):
     def __init__(self, seed=0, echo=None, insist=()):
         super().__init__(seed)
         self.rates = {}  # of the faults that are on
-        self._insist = dict(insist)
+        self.insist = dict(insist)
         self.tally = Counter()
         self.step = 0  # orders all that is noted, across processes
         self.echo = echo
@@ -67,7 +68,7 @@ class Chance(random.Random):
         share = self.choice((0.25, 0.5, 0.75))
         rates = {name: rate * self.choice((0.5, 1, 1, 2)) for name, rate in usual.items()}
         chosen = {name: rate for name, rate in rates.items() if self.random() < share}
-        return chosen | {name: rate for name, rate in self._insist.items() if name in usual}
+        return chosen | {name: rate for name, rate in self.insist.items() if name in usual}
 
     def strikes(self, fault, about=""):
         if fault not in self.rates or self.random() >= self.rates[fault]:

@@ -18,15 +18,15 @@ _TASTES = {
 }
 # What a caller may do just as an event is stored, and how likely that is.
 _AMBUSHES = {
-    (ev.ToolApprovalRequired, "stop"): 0.15,
-    (ev.ToolApprovalRequired, "send"): 0.15,
-    (ev.PromptCompactionStart, "stop"): 0.2,
-    (ev.PromptCompactionStart, "revert"): 0.2,
-    (ev.AgentSpawned, "stop"): 0.15,
-    (ev.AgentSpawned, "erase"): 0.05,
-    (ev.MessageSent, "erase"): 0.1,
-    (ev.ToolExecutionStart, "send"): 0.1,
-    (ev.ToolExecutionStart, "produce"): 0.05,
+    "stop at ToolApprovalRequired": 0.15,
+    "send at ToolApprovalRequired": 0.15,
+    "stop at PromptCompactionStart": 0.2,
+    "revert at PromptCompactionStart": 0.2,
+    "stop at AgentSpawned": 0.15,
+    "erase at AgentSpawned": 0.05,
+    "erase at MessageSent": 0.2,
+    "send at ToolExecutionStart": 0.1,
+    "produce at ToolExecutionStart": 0.05,
 }
 
 
@@ -84,8 +84,9 @@ class Clients:
                     late_s = chance.uniform(6, 12) if chance.strikes("tool: late result") else 0
                     body = {"content": f"Posted {next(self._numbers)}."}
                     self._answer(life, event, "result", body, late_s)
-            for (kind, action), rate in self._ambushes.items():
-                if isinstance(event, kind) and chance.random() < rate:
+            for ambush, rate in self._ambushes.items():
+                action, _, kind = ambush.split()
+                if type(event).__name__ == kind and chance.random() < rate:
                     target = agents.get(getattr(event, "to", None), life)
                     self._start(getattr(self, f"_{action}")(target), chance.span(0.001, 1))
 

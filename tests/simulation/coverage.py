@@ -2,6 +2,7 @@
 
 from tests.simulation.chance import FAULTS
 from tests.simulation.judge.calls import calls_of
+from wakeline_infra import metrics
 from wakeline_infra.store.port import Table
 from wakeline_schemas import events as ev
 from wakeline_schemas import messages as msg
@@ -66,6 +67,9 @@ _OTHERS = (
     "race: a crash leaves a tool's outcome unknown",
     "race: a tool starts after its outcome was stored",
     "race: a partial is discarded",
+    "race: a stream gets an event whose frame was lost",
+    "race: the reconciler finds work that no activation brought",
+    "race: a turn is suspended at a boundary, and goes on elsewhere",
     "race: a child that has lent credits on is stopped",
 )
 EXPECTED = (*FAULTS, *_EVENTS, *_REFUSALS.values(), *_OTHERS)
@@ -86,11 +90,14 @@ class Coverage:
         self._runs = set()
         self._writers = {}  # of each log's last commit, and of each erasure's first blank
         self._won = set()
+        self._reconciled = _reconciled()
         world.store.taps.append(self._tap)
         world.archive.watchers.append(self._committed)
 
     def finish(self):
         world, tally = self._world, self._world.chance.tally
+        found = _reconciled() - self._reconciled
+        tally["race: the reconciler finds work that no activation brought"] += found
         for life in world.archive.agents.values():
             tally["feature: erasure"] += life.erased
             for each in (*life.main, *life.inbox):
@@ -98,6 +105,11 @@ class Coverage:
             self._calls(life)
         tally.update(filter(None, (_REFUSALS.get(e.answer.code) for e in world.seen.exchanges)))
         for listener in world.seen.listeners:
+            lost = {
+                getattr(f, "seq", 0) for f in world.bus.lost_frames if f.agent == listener.agent
+            }
+            repaired = sum(frame.get("seq") in lost for _, frame in listener.heard if frame)
+            tally["race: a stream gets an event whose frame was lost"] += repaired
             kinds = [frame["type"] for _, frame in listener.heard if frame]
             tally["feature: partial"] += kinds.count("PartialDelta")
             tally["race: a partial is discarded"] += kinds.count("PartialDiscarded")
@@ -121,7 +133,14 @@ class Coverage:
         process, life, head, stored = committed
         kinds, control = [type(each) for each in stored.commit.events], life.control
         self._runs.add(run_of(stored.token))
+        writer, before = self._writers.get((life.id, head), (process, ()))
         self._writers[life.id, head] = process, kinds
+        if (
+            writer is not process
+            and ev.ToolExecutionEnd in before
+            and before[-1] is ev.IterationEnd
+        ):
+            self._count("race: a turn is suspended at a boundary, and goes on elsewhere")
         if ev.UserMessage in kinds and ev.AgentStart not in kinds and control.turn:
             self._count("feature: interjection in mid-turn")
         if sum(each.stage == "started" for each in _open(life)) > 1:
@@ -187,6 +206,10 @@ class Coverage:
         evicted = all(each.process is not process for each in self._world.bus.fleet.readers)
         if evicted and running and writer is not process and writer.awake:
             self._count("race: a node that lost a shard looks at its successor's running tool")
+
+
+def _reconciled():
+    return int(metrics.RECONCILED.collect()[0].samples[0].value)
 
 
 def _open(life):

@@ -4,7 +4,7 @@ import asyncio
 
 from tests.simulation.doubles.store import READS
 from wakeline_consumers.agent.effects import has_effects
-from wakeline_schemas.events import ToolExecutionStart
+from wakeline_schemas.events import MessageSent, ToolExecutionStart
 
 
 class Nemesis:
@@ -52,7 +52,7 @@ class Nemesis:
         if chance.strikes("node: drain"):
             cluster.drain(node)
         if chance.strikes("node: pause"):
-            cluster.pause(node, chance.span(0.5, 30))
+            cluster.pause(node, chance.span(2, 25))
         if chance.strikes("node: die"):
             cluster.kill(node)
 
@@ -61,9 +61,12 @@ class Nemesis:
         if not node.awake:
             return
         starts = isinstance(stored.commit.events[-1], ToolExecutionStart)
+        asks = any(type(e) is MessageSent and e.kind == "request" for e in stored.commit.events)
         if starts and chance.strikes("node: pause before a tool starts"):
             self._cluster.pause(node, chance.uniform(2, 12))
-        elif has_effects(stored) and chance.strikes("node: die before a commit's effects"):
+        elif (asks and chance.strikes("node: die as it sends a request")) or (
+            has_effects(stored) and chance.strikes("node: die before a commit's effects")
+        ):
             delay_s = chance.choice((0, chance.uniform(0, 0.05)))  # so that some may be sent
             asyncio.get_running_loop().call_later(delay_s, self._cluster.kill, node)
 

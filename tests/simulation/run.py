@@ -15,10 +15,18 @@ from tests.simulation.world import World
 
 _CLUSTERS = (
     ("serve",),
+    ("serve", "serve", "serve"),
     ("serve", "serve"),
     ("api", "worker", "worker"),
     ("api", "serve", "worker"),
     ("api", "api", "worker", "worker", "worker"),
+)
+# Chance alone would seldom meet the races that need several things at once, so some seeds aim.
+_AIMS = (
+    {"send_message": 12, "node: die as it sends a request": 0.7, "erase at MessageSent": 0.5},
+    {"look": 15, "node: pause": 0.2, "node: pause before a tool starts": 0.5},
+    {"spawn_agent": 15, "stop at AgentSpawned": 0.3, "stop_agent": 2},
+    *({},) * 5,
 )
 
 
@@ -31,6 +39,7 @@ class Outcome(NamedTuple):
 
 def simulate(seed, echo=None, insist=()):
     chance = Chance(seed, echo, insist)
+    chance.insist = chance.choice(_AIMS) | chance.insist
     chance.rates = chance.swarm(FAULTS)
     world = World(chance)
     try:

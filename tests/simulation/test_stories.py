@@ -157,6 +157,22 @@ async def test_a_send_that_is_slower_than_an_erasure_leaves_no_id_behind(world):
 
 
 @simulated
+async def test_a_stale_copy_is_loaded_again_for_a_revert_to_what_it_lacks(world):
+    world.cluster.start("api")
+    sleeper = world.cluster.start("worker")
+    await asyncio.sleep(30)  # into a bucket of alarms that outlasts the pause
+    life = await agent(world, "a")
+    await at_rest(world)
+    world.cluster.pause(sleeper, 20)
+    world.cluster.start("worker")
+    await world.api.ask("POST", "/agents/a/messages?wait=15", message("Again.", id="m2"))
+    await world.api.ask("POST", "/agents/a/revert", {"to": life.events(ev.AgentDone)[1].seq})
+    await until(lambda: sleeper.awake)
+    await asyncio.sleep(5)
+    assert len(life.events(ev.Revert)) == 1
+
+
+@simulated
 async def test_credits_that_a_stopped_child_had_lent_on_come_back_to_the_root(world):
     world.cluster.start("serve")
     middle = calling("spawn_agent", type="helper", content=calling("pay", seconds=14))

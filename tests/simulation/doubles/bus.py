@@ -21,6 +21,7 @@ class FaultyBus:
         self.ingest = Group(chance, shards)
         self.dead_letters = []
         self.results = []
+        self.lost_frames = []
         self._chance = chance
         self._listeners = {}
         self._outside = OUTSIDE.context()
@@ -46,7 +47,9 @@ class FaultyBus:
 
     def publish_frame(self, node, frame):
         chance = self._chance
-        if node in self._listeners and self.connected and not chance.strikes("bus: drop a frame"):
+        if not self.connected or chance.strikes("bus: drop a frame"):
+            self.lost_frames.append(frame)
+        elif node in self._listeners:
             frames, receive, context = self._listeners[node]
             frames.append(frame)
             delay_s = chance.span(0.05, 3) if chance.strikes("bus: delay", "a frame") else 0.002

@@ -30,7 +30,7 @@ class FaultyTool:
     async def run(self, request):
         world, chance = self._world, self._world.chance
         step = chance.note(f"runs {request.name} {request.key} for {request.agent}")
-        seconds = request.arguments.get("seconds") or chance.span(0.005, 6)
+        seconds = request.arguments.get("seconds") or chance.choice((0.01, 1, 8)) * chance.random()
         result = ToolResult("ok", f"Result {step}." + " More." * chance.choice((0, 0, 0, 40, 700)))
         if request.name == "later":
             result = PENDING

@@ -7,14 +7,26 @@ from tests.simulation.judge.violation import Violation
 from wakeline_schemas import events as ev
 from wakeline_schemas import messages as msg
 
+_CONTROLS = {
+    ("POST", "stop"): msg.StopReceived,
+    ("POST", "revert"): msg.RevertReceived,
+    ("POST", "compact"): msg.CompactionAsked,
+    ("PUT", "schedules"): msg.ScheduleReceived,
+    ("PATCH", ""): msg.PatchReceived,
+}
+
 
 def judge(world):
     yield from _sends(world)
     yield from _records(world)
+    yield from _controls(world)
     for life in world.archive.lives.values():
         ids = [each.event.message_id for each in life.events(ev.Admitted)]
         if len(ids) != len(set(ids)):
             yield Violation("Messages", f"{life.id} admitted one twice")
+        fired = [(e.event.set_at, e.event.next_ms) for e in life.events(ev.ScheduleFired)]
+        if len(fired) != len(set(fired)):
+            yield Violation("Schedules", f"one of {life.id} fired twice for one occurrence")
     for agent, value in world.bus.results:
         record = json.loads(value)
         stored = world.archive.line(world.archive.lives[agent])[record["seq"] - 1 :][:1]
@@ -43,6 +55,15 @@ def _sends(world):
             shown = [(e.event.status, e.event.text) for e in dones if e.step < sent.answered]
             if shown != [(result["status"], result["text"])]:
                 yield Violation("History", f"the result of {id} was not in the log")
+
+
+def _controls(world):
+    for sent in world.seen.exchanges:
+        what = sent.method, "".join(sent.path.split("/")[3:4])
+        if sent.answer.ok and what in _CONTROLS:
+            letters = world.archive.lives[agent_of(sent)].letters(_CONTROLS[what]).values()
+            if not any(sent.sent < each.step < sent.answered for each in letters):
+                yield Violation("Messages", f"{sent.path} was acknowledged, and was not stored")
 
 
 def _records(world):
