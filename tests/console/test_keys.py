@@ -84,5 +84,5 @@ async def test_an_admin_sees_the_tenant_that_it_names_until_its_key_is_revoked(
     await console.link("ours").click()
     await expect(console.page.get_by_role("log")).to_be_visible()
     await keys(world, "revoke", admin)
-    await expect(console.button("Sign in")).to_be_visible()
+    await expect(console.page.get_by_label("Key")).to_be_focused()
     await expect(console.page.get_by_role("log")).to_have_count(0)

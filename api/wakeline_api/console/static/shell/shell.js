@@ -78,7 +78,7 @@ export function startShell(routes) {
   function show(page) {
     keepingFocus(main, () => fill(main, page));
     main.ariaBusy = null;
-    if (!main.contains(document.activeElement)) (main.querySelector("[autofocus]") ?? main).focus();
+    if (!main.querySelector(":focus")) (main.querySelector("[autofocus]") ?? main).focus();
     document.title = `${main.querySelector("h1, h2").textContent} · Wakeline`;
   }
 

@@ -15,7 +15,8 @@ async function boundaries(agent, seq) {
   const option = (event, where) =>
     event && [event.seq, `${where}: event ${number(event.seq)}, ${event.type}`];
   if (after?.seq === seq) return [option(after, "Here")];
-  return [option(after, "After this"), option(before, "Before this")].filter(Boolean);
+  const options = [option(after, "After this"), option(before, "Before this")].filter(Boolean);
+  return options.sort(([a], [b]) => Math.abs(a - seq) - Math.abs(b - seq));
 }
 
 async function fork(watch, seq) {

@@ -5,6 +5,7 @@ import { fill, h, svg } from "../core/dom.js";
 import { number } from "../core/format.js";
 
 const [HEIGHT, LINE_Y, MARGIN] = [92, 30, 20];
+const ARC_PX = 6;
 const FORK_YS = [58, 78];
 const [LABEL_CHARACTERS, CHARACTER_PX] = [22, 7.3];
 
@@ -26,14 +27,11 @@ export function historyMap(shape, onpick) {
     onpick(1 + Math.round(along * (shape.last - 1)));
   }
 
+  /** An arc to where it ended, or a tick if there is no room for one. */
   function compaction(start) {
-    const from = x(start);
-    const to = Math.max(from + 6, x(shape.ends.get(start)?.seq ?? start));
-    return line(
-      "compaction",
-      `M${from} ${LINE_Y}C${from} 8 ${to} 8 ${to} ${LINE_Y}`,
-      `Compaction at ${number(start)}`,
-    );
+    const [from, to] = [x(start), x(shape.ends.get(start)?.seq ?? start)];
+    const course = to - from < ARC_PX ? "v-8" : `C${from} 8 ${to} 8 ${to} ${LINE_Y}`;
+    return line("compaction", `M${from} ${LINE_Y}${course}`, `Compaction at ${number(start)}`);
   }
 
   function reverted([first, last]) {
