@@ -67,6 +67,7 @@ def main() -> None:
     ]
     if not runs:
         sys.exit(f"Nothing that was named runs on {arguments.store}.")
+    failed = 0
     needed = any(store == "cassandra" for _, store in runs)
     with TemporaryDirectory(prefix="wakeline-scale-") as top, servers(Path(top), needed) as pair:
         for name, store in runs:
@@ -80,6 +81,9 @@ def main() -> None:
             wall_s = round(time.monotonic() - started)
             tables = figures.pop("tables", [])
             print(json.dumps(about | figures | {"wall_s": wall_s}), *tables, sep="\n\n", flush=True)
+            failed += figures.get("failed", 0)
+    if failed:
+        sys.exit(f"{failed} cases failed.")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from local.bubblewrap import path_with_bubblewrap
 from tests.bench.report import progress, table
 from tests.bench.scale.stage import Stage
 from tests.bench.scale.width import chats, commands, inputs, routes, topics
-from tests.bench.scale.width.timer import Timer, Timing
+from tests.bench.scale.width.timer import FAILED, Timer, Timing
 from tests.rig.api import Json
 
 STORES = ["sqlite", "cassandra"]
@@ -31,7 +31,8 @@ async def measure(stage: Stage, scale: float, samples: int, cap_s: int) -> Json:
     small, large = (timer.timings for timer in timers)
     rows = [_row(*case, small[case], large[case], sizes["large"]) for case in small]
     rows.sort(key=lambda row: row[5], reverse=True)
-    return sizes | {"cases": len(rows), "tables": [table(_HEADING, rows)]}
+    failed = sum(row[-1] == FAILED for row in rows)
+    return sizes | {"cases": len(rows), "failed": failed, "tables": [table(_HEADING, rows)]}
 
 
 async def _time_all(stage: Stage, size: inputs.Size, samples: int, cap_s: int) -> Timer:
@@ -59,5 +60,5 @@ def _row(what: str, on: str, small: Timing, large: Timing, size: inputs.Size) ->
     kind = on.partition(",")[0]
     times = round(size[kind] / inputs.SMALL[kind]) if kind in size else 1
     ratio = large.median_ms / small.median_ms
-    note = "cut off" if small.cut_off or large.cut_off else ""
+    note = FAILED if FAILED in (small.note, large.note) else large.note or small.note
     return [what, on, times, small.median_ms, large.median_ms, ratio, large.first_ms, note]

@@ -76,10 +76,7 @@ def config(folder: Path, size: Size) -> Config:
 
 
 async def build(driver: Driver, size: Size) -> None:
-    await _crowd(driver, size["agents"])
-    await driver.spawn("long", "flat")
-    await flat.grow(driver, "long", size["events"] // flat.CYCLE_EVENTS)
-    progress("Building the other inputs")
+    progress("Building the quick inputs")
     await _chain(driver, size["forks"])
     await _chats(driver, size["items"])
     await driver.spawn("tooled", "tooled")
@@ -87,6 +84,9 @@ async def build(driver: Driver, size: Size) -> None:
     await driver.spawn("heavy", "plain")
     await driver.ask("heavy", text(size["bytes"]))
     (await driver.api.post("/v1/agents/heavy/blobs", text(size["bytes"]).encode())).expect(201)
+    await _crowd(driver, size["agents"])
+    await driver.spawn("long", "flat")
+    await flat.grow(driver, "long", size["events"] // flat.CYCLE_EVENTS)
     await make_wait(driver, "busy", "approval", size["items"])
     for name in names("schedule", size["items"]):
         (await driver.api.request("PUT", f"/v1/agents/busy/schedules/{name}", FAR_OFF)).expect(200)
@@ -107,6 +107,8 @@ async def make_wait(driver: Driver, agent: str, tool: str, calls: int) -> str:
 async def _crowd(driver: Driver, count: int) -> None:
     crowd = names("crowd", count)
     waiting = crowd[::10]
+    turns, iterations = "wakeline_turns_total", "wakeline_iterations_total"
+    earlier = {name: int(await driver.deployment.metric(name)) for name in (turns, iterations)}
 
     async def begin(agent: str) -> None:
         await driver.spawn(agent, "plain")
@@ -116,9 +118,9 @@ async def _crowd(driver: Driver, count: int) -> None:
         await driver.produce(crowd, "plain", tokens=100)
     else:
         await for_each(crowd, begin, "Spawning")
-    await driver.count_up(count, "wakeline_turns_total")
+    await driver.count_up(earlier[turns] + count, turns)
     await for_each(waiting, lambda agent: driver.send(agent, tool="approval"))
-    await driver.count_up(count + len(waiting), "wakeline_iterations_total")
+    await driver.count_up(earlier[iterations] + count + len(waiting), iterations)
 
     async def all_charged() -> bool:
         await asyncio.sleep(count / 20_000)  # this read is slow, and holds the charges up

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from tests.bench.report import progress
 from tests.bench.scale.driver import Driver
 
+FAILED = "FAILED"
 _ENOUGH_MS = 1500  # a slow case gets fewer samples
 
 Step = Callable[[str], Awaitable[object]]
@@ -18,7 +19,7 @@ Step = Callable[[str], Awaitable[object]]
 class Timing(NamedTuple):
     median_ms: float
     first_ms: float
-    cut_off: bool
+    note: str
 
 
 class Timer:
@@ -37,21 +38,24 @@ class Timer:
         """`prepare` is not timed. It and `act` get an id that is new for each sample."""
         assert (what, on) not in self.timings, (what, on)
         samples_ms: list[float] = []
-        while len(samples_ms) < (1 if once else self._samples) and sum(samples_ms) < _ENOUGH_MS:
+        most, note = 1 if once else self._samples, ""
+        while len(samples_ms) < most and sum(samples_ms) < _ENOUGH_MS and not note:
             id = next(self._ids)
             if prepare is not None:
                 await prepare(id)
             started = time.perf_counter()
             try:
-                async with asyncio.timeout(self._cap_s) as cap:
+                async with asyncio.timeout(self._cap_s):
                     await act(id)
             except TimeoutError:
-                if not cap.expired():
-                    raise
+                note = "cut off"
+            except AssertionError as error:  # the inputs took too long to build to give up here
+                note = FAILED
+                progress(f"{what} failed: {error}")
             samples_ms.append((time.perf_counter() - started) * 1000)
-        timing = Timing(statistics.median(samples_ms), samples_ms[0], cap.expired())
+        timing = Timing(statistics.median(samples_ms), samples_ms[0], note)
         self.timings[what, on] = timing
-        progress(f"{timing.median_ms:9.1f} ms  {what}  {on}")
+        progress(f"{timing.median_ms:9.1f} ms  {what}  {on}  {note}")
 
     async def http(
         self,
