@@ -16,7 +16,6 @@ from wakeline_schemas.views import Agent as Agent
 from wakeline_schemas.views import AgentType as AgentType
 from wakeline_schemas.views import Blob as Blob
 from wakeline_schemas.views import Call as Call
-from wakeline_schemas.views import EventPage as EventPage
 from wakeline_schemas.views import ForkedFrom
 from wakeline_schemas.views import Message as Message
 from wakeline_schemas.views import NamedHead as NamedHead

@@ -5,7 +5,6 @@ from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import UNSET, Struct, UnsetType
 
-from wakeline_schemas.commits import AnyEvent
 from wakeline_schemas.events import WaitingFor
 from wakeline_schemas.projections.control import Status
 from wakeline_schemas.projections.transcript import TranscriptItem
@@ -115,13 +114,6 @@ class ReplayedPrompt(Struct):
     at: int
     request: Any
     verified: bool
-
-
-class EventPage(Struct):
-    """Each event also has `seq`, `id`, `parent`, `at` and `agent`."""
-
-    items: list[AnyEvent]
-    next: str | None
 
 
 class UsageTotal(Struct):
