@@ -25,8 +25,9 @@ async def test_made_up_requests_get_only_documented_answers(acme, tmp_path):
     estate, document = await build_estate(acme), await acme.api.read("/openapi.json")
     del document["paths"]["/v1/agents/{agent}/stream"]  # it never ends
     for operations in document["paths"].values():
-        for method, operation in operations.items():
-            _aim(operation, {} if method == "delete" else estate)
+        for operation in operations.values():
+            _aim(operation, estate)
+    document["components"]["schemas"]["NewAgent"]["properties"]["type"] = {"const": "clerk"}
     (tmp_path / "openapi.json").write_text(json.dumps(document))
     examples = os.environ.get("WAKELINE_TEST_EXAMPLES")
     config = {
@@ -41,8 +42,11 @@ async def test_made_up_requests_get_only_documented_answers(acme, tmp_path):
         *("--phases", "coverage,fuzzing" if examples else "fuzzing"),
         *("--suppress-health-check", "all", "--max-redirects", "0"),
     ]
-    print(await asyncio.to_thread(run, "schemathesis", command, cwd=tmp_path, timeout_s=3600))
-    await acme.existing(estate["agent"]).stop()  # it has been given schedules
+    for part in ["--exclude-method", "--include-method"]:  # what erases comes last
+        assert (await acme.api.get(f"/v1/agents/{estate['agent']}")).status == 200
+        arguments = [*command, part, "DELETE"]
+        print(await asyncio.to_thread(run, "schemathesis", arguments, cwd=tmp_path, timeout_s=3600))
+    await acme.api.request("DELETE", f"/v1/agents/{estate['agent']}", cascade="true")
 
 
 _MAIN = "from schemathesis.cli import schemathesis; schemathesis()"
