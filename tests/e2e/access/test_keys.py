@@ -62,7 +62,8 @@ async def test_keys_are_required_from_the_first_and_hold_until_revoked(private_w
         await asyncio.gather(until_it_ends(by_key), until_it_ends(by_token))
         assert (await waiting).status == 202
 
-    await world.deployment.apis[0].restart()
+    await world.deployment.apis[0].kill()
+    await world.deployment.apis[0].start()
     assert await on_every_node(world) == {401}
 
 
