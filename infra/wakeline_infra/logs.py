@@ -31,6 +31,14 @@ class JsonLines(logging.Formatter):
         return msgspec.json.encode(line).decode()
 
 
+class Raised(Exception):
+    """Stands in a log for what an operator's code raised, whose message may quote a user."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(type(error).__name__)
+        self.__traceback__ = error.__traceback__
+
+
 def configure_logging(settings: LogSettings) -> None:
     """Libraries stay at warnings: below that, they log URLs and bodies."""
     handler = logging.StreamHandler()

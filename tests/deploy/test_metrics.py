@@ -193,5 +193,5 @@ async def test_a_log_line_is_json_and_names_its_own_agent_and_run(world):
     for agent, line in zip(agents, lines, strict=True):
         assert (line["level"], line["tenant"], line["agent"]) == ("warning", "default", agent.id)
         assert (await agent.until("ToolExecutionStart"))["id"].startswith(f"{line['run']}.")
-        assert line["traceback"].endswith("ValueError: 13 is unlucky")
+        assert line["traceback"].endswith("Raised: ValueError")
     assert "Privately" not in output

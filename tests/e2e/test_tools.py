@@ -86,7 +86,7 @@ async def test_an_answer_that_is_not_text_still_makes_a_valid_prompt(world):
 
 
 async def test_an_exception_in_a_python_tool_is_an_error_for_the_model(world):
-    world.expect_traceback("13 is unlucky")
+    world.expect_traceback("Raised: ValueError")
     end = await end_of(await world.agent(replies=[[calls("add", {"a": 13, "b": 1})]]))
     assert end["outcome"] == "error" and "13 is unlucky" in end["content"]
 

@@ -17,6 +17,7 @@ from wakeline_consumers.tools.results import bounded, shortened, timed_out
 from wakeline_consumers.tools.signature import Signature
 from wakeline_consumers.tools.threads import Threads
 from wakeline_infra.config.schema import compile_parameters
+from wakeline_infra.logs import Raised
 from wakeline_schemas.settings import ToolSettings
 from wakeline_schemas.setup import ToolDefinition
 from wakeline_schemas.text import clean
@@ -54,7 +55,8 @@ class PythonTool:
         except pydantic_core.ValidationError as error:
             return worded((each["loc"], each["msg"]) for each in error.errors())
         except (Exception, SystemExit) as error:
-            log.warning("A validator of the tool %s raised", self.definition.name, exc_info=True)
+            name = self.definition.name
+            log.warning("A validator of the tool %s raised.", name, exc_info=Raised(error))
             return _described(error)
         return None
 
@@ -75,9 +77,7 @@ class PythonTool:
             if deadline.expired():
                 log.warning("The tool %s timed out for agent %s", request.name, request.agent)
                 return timed_out(self._timeout_s)
-            log.warning(
-                "The tool %s raised for agent %s", request.name, request.agent, exc_info=True
-            )
+            log.warning("The tool %s raised.", request.name, exc_info=Raised(error))
             return ToolResult("error", _described(error))
         return _result_of(value, request)
 
@@ -99,7 +99,7 @@ def _result_of(value: Any, request: ToolRequest) -> ToolResult:
                 value, inf_nan_mode="strings", fallback=msgspec.to_builtins
             )
         except ValueError as error:
-            log.warning("The tool %s returned what JSON cannot hold: %s", request.name, error)
+            log.warning("The tool %s returned what JSON cannot hold.", request.name)
             reason = shortened(str(error), _ERROR_CHARACTERS)
             return ToolResult("error", f"The tool ran, but its result is not JSON: {reason}")
         content = encoded.decode()

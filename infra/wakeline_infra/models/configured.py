@@ -7,6 +7,7 @@ from typing import Final
 
 from wakeline_infra import metrics
 from wakeline_infra.fairness import FairSlots
+from wakeline_infra.logs import Raised
 from wakeline_infra.models.error import ModelError
 from wakeline_infra.models.interface import Model
 from wakeline_infra.models.reply import Reply
@@ -63,7 +64,7 @@ class ConfiguredModel:
         if timed_out:
             message = f"The model wrote nothing for {self.settings.idle_timeout:g} seconds."
             return ModelError(message, code="model_timeout", retryable=True)
-        log.error("The model %s raised.", self.name, exc_info=error)
+        log.error("The model %s raised.", self.name, exc_info=Raised(error))
         return ModelError(f"The model raised {type(error).__name__}: {error}")
 
     def _priced(self, reply: Reply) -> Usage:
