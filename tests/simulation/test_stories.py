@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.rig.mock_model_files import png
 from tests.simulation.chance import Chance
 from tests.simulation.judge.verdict import verdict
 from tests.simulation.recovery import at_rest, recover
@@ -210,6 +211,21 @@ async def test_a_long_message_can_be_repeated_after_the_model_has_changed(world)
     assert (await world.api.ask("POST", "/agents/a/messages", message(long))).ok
     other = await world.api.ask("POST", "/agents/a/messages", message(long + "More."))
     assert other.code == "id_conflict"
+
+
+@simulated
+async def test_a_file_can_be_repeated_after_a_change_to_a_model_that_cannot_read_it(world):
+    world.cluster.start("serve")
+    await agent(world, "a")
+    blob = await world.platform(world.store).blobs.put(AgentKey("default", "a"), png())
+    image = message(
+        [{"type": "file", "blob": blob, "media_type": "image/png", "name": None}], id="m2"
+    )
+    path = "/agents/a/messages"
+    assert (await world.api.ask("POST", f"{path}?wait=15", image)).ok
+    await world.api.ask("PATCH", "/agents/a", {"model": "spare"})
+    assert (await world.api.ask("POST", path, image)).ok
+    assert (await world.api.ask("POST", path, image | {"id": "m3"})).code == "unreadable_part"
 
 
 @simulated

@@ -2,6 +2,8 @@
 
 import json
 
+import msgspec
+
 from tests.simulation.judge.erasure import agent_of
 from tests.simulation.judge.violation import Violation
 from wakeline_schemas import events as ev
@@ -48,13 +50,18 @@ def _sends(world):
         letter = life.letters(msg.MessageReceived).get(id)
         if letter is None or letter.step > sent.answered:
             yield Violation("Messages", f"{id} was acknowledged, and was not in the inbox")
-        elif letter.event.content[:100] != sent.body["content"][:100]:
+        elif _start_of(letter.event.content) != _start_of(sent.body["content"]):
             yield Violation("Messages", f"{id} was acknowledged, and another has its id")
         if (result := sent.answer.body["result"]) is not None:
             dones = [e for e in life.events(ev.AgentDone) if id in e.event.message_ids]
             shown = [(e.event.status, e.event.text) for e in dones if e.step < sent.answered]
             if shown != [(result["status"], result["text"])]:
                 yield Violation("History", f"the result of {id} was not in the log")
+
+
+def _start_of(content):
+    """Of a long text, an excerpt keeps no more than its ends."""
+    return msgspec.to_builtins(content[:100])
 
 
 def _controls(world):

@@ -6,6 +6,7 @@ from tests.simulation.judge.violation import Violation
 from wakeline_schemas import events as ev
 from wakeline_schemas.entries import Assistant, ToolResults, User
 from wakeline_schemas.formats.base import TAIL
+from wakeline_schemas.values import text_of
 
 _RESTARTS = ev.Revert | ev.PromptCompactionEnd
 
@@ -48,11 +49,11 @@ def _growth(life, prompts):
             if event.opening not in (None, opening):
                 last, opening = b"", event.opening
         elif isinstance(event, ev.UserMessage):
-            said.append(event)
+            said.append(text_of(event.content))
         elif isinstance(event, ev.IterationStart) and (prompt := prompts.get(event.prompt)):
             if not prompt.body.startswith(last):
                 yield Violation("Prompts", f"{life.id} {seq} does not extend the last")
             last = prompt.body.removesuffix(TAIL)
             texts = iter(each.text for each in prompt.entries if isinstance(each, User))
-            if not all(any(text.startswith(each.content) for text in texts) for each in said):
+            if not all(any(text.startswith(each) for text in texts) for each in said):
                 yield Violation("Messages", f"{life.id} {seq} lacks one, or has them out of order")
