@@ -174,6 +174,18 @@ async def test_a_stale_copy_is_loaded_again_for_a_revert_to_what_it_lacks(world)
 
 
 @simulated
+async def test_a_late_approval_of_a_reverted_call_does_not_decide_the_next(world):
+    world.cluster.start("serve")
+    life = await agent(world, "a", calling("wire"))
+    (old,) = await until(lambda: life.events(ev.ToolApprovalRequired))
+    await world.api.ask("POST", "/agents/a/revert", {"to": 0})
+    await world.api.ask("POST", "/agents/a/messages?wait=15", message(calling("wire"), id="m2"))
+    assert len(life.events(ev.ToolApprovalRequired)) == 2
+    path = f"/agents/a/calls/{old.event.call}/approval"
+    assert (await world.api.ask("POST", path, {"approved": True})).code == "call_closed"
+
+
+@simulated
 async def test_credits_that_a_stopped_child_had_lent_on_come_back_to_the_root(world):
     world.cluster.start("serve")
     middle = calling("spawn_agent", type="helper", content=calling("pay", seconds=14))

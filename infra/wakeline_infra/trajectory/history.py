@@ -69,13 +69,16 @@ class History:
 
     async def conversation(self, until: int) -> Conversation:
         """It reads back no further than the newest summary."""
-        line = Line()
+        line, taken = Line(), 0
         async with aclosing(self.line_back(until)) as found:
             async for placed in found:
                 line.take(placed)
+                taken += 1
                 if line.complete:
                     break
-        return line.conversation()
+        conversation = line.conversation()
+        conversation.is_whole = taken == until and conversation.is_whole
+        return conversation
 
     async def last_boundary(self) -> int | None:
         """A revert or a fork leaves the agent at one too, with another conversation."""

@@ -50,11 +50,12 @@ class FaultyModel:
         for word in ("Reply ", f"{step}."):
             reply.say(word)
             await asyncio.sleep(chance.span(0.01, 0.7))
-        for name, arguments in _script(prompt) or self._whims(agent, prompt):
+        script = _script(prompt)
+        for name, arguments in script or self._whims(agent, prompt):
             text = json.dumps(arguments)
             if chance.strikes("model: bad arguments"):
                 text = chance.choice((text[:-1], '{"seconds": "x"}', "[]"))
-            reply.call(name, id=chance.choice((None, "call_1"))).append(text)
+            reply.call(name, id="call_1" if script or chance.random() < 0.5 else None).append(text)
         if chance.strikes("model: cut the stream"):
             raise ModelError("The stream was cut.", retryable=True)
         if chance.strikes("model: hang"):

@@ -29,7 +29,6 @@ class Call:
 
 
 def calls_of(life):
-    """An id is used again once a revert or a summary has taken its call out of the prompt."""
     calls, latest = [], {}
     for each in life.main:
         if isinstance(event := each.event, ev.ToolCall):
@@ -42,6 +41,9 @@ def calls_of(life):
 
 def judge(world):
     calls = {id: calls_of(life) for id, life in world.archive.agents.items()}
+    for agent, made in calls.items():
+        if len({each.id for each in made}) < len(made):
+            yield Violation("Waiting calls", f"two of {agent} share an id, and so their answers")
     yield from _runs(world, calls)
     yield from _answers(world, calls)
 
