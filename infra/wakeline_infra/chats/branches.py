@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from wakeline_infra.sandbox.port import Branch
 from wakeline_infra.trajectory.history import History
+from wakeline_schemas import events as ev
 from wakeline_schemas.agents import Checkout, Workplace
-from wakeline_schemas.events import FilesCommitted
 
 
 def branch_of(project: Checkout) -> Branch:
@@ -20,16 +20,37 @@ async def commit_at(history: History, seq: int) -> str | None:
     """None: the first. Each turn begins by noting its commit, so this reads back one at most."""
     async with aclosing(history.line_back(seq)) as found:
         async for placed in found:
-            if isinstance(placed.event, FilesCommitted):
+            if isinstance(placed.event, ev.FilesCommitted):
                 return placed.event.commit
     return None
+
+
+async def commit_before(history: History, seq: int) -> str | None:
+    """What a revert to `seq` restores. A push made before the next message is no work to undo."""
+    asked = False
+    async with aclosing(history.events(seq, await history.log.last_seq())) as later:
+        async for placed in later:
+            match placed.event:
+                case ev.FilesCommitted(commit) if asked:
+                    return commit
+                case ev.UserMessage() | ev.ExternalAgentNotification(kind="request" | "outside"):
+                    asked = True
+                case ev.ConfigChanged() | ev.PromptCompactionStart() | ev.PromptCompactionEnd():
+                    continue
+                case _:  # anything else, such as a subagent's notice, may come after work
+                    break
+    return await commit_at(history, seq)
 
 
 async def workplace_of_fork(source: History, at: int, fork: str) -> Workplace | None:
     if (place := source.record.workplace) is None:
         return None
     if (project := place.project) is not None:
-        project = replace(project, branch=_branch_name(fork), start=await commit_at(source, at))
+        if isinstance(point := (await source.event(at)).event, ev.Revert):
+            start = await commit_before(source, point.to)
+        else:
+            start = await commit_at(source, at)
+        project = replace(project, branch=_branch_name(fork), start=start)
     return Workplace(place.workspace, project)
 
 

@@ -13,7 +13,12 @@ from tests.rig.world import open_world
 
 CONFIG = merged(
     variant("priced", price={"input": 3, "output": 15}),
-    variant("scout", agent={"tools": ["read_file", "write_file", "list_projects"]}),
+    variant("small", context_window=8000),
+    variant(
+        "scout",
+        agent={"tools": ["read_file", "write_file", "run_command", "list_projects"]},
+        price={"input": 3, "output": 15},
+    ),
     {
         "chats": {"chat_model": "openai-chat"},
         "agents": {

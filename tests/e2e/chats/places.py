@@ -49,6 +49,18 @@ class Place:
         await git("clone", "--quiet", bundle, self.id, cwd=folder)
         return git
 
+    async def push(self, folder, name, rewrite=False):
+        """As a user with the repository's home: add a file, in a new commit or in the last one."""
+        head, git = (await self.read())["commit"], await self.clone(folder)
+        homes = self.world.deployment.folder.glob("**/repositories/project_*")
+        (home,) = [each for each in homes if head in await git("ls-remote", each)]
+        (folder / self.id / name).write_text("By a user.")
+        await git("add", name)
+        author = "-c", "user.name=User", "-c", "user.email=user@example.com"
+        await git(*author, "commit", "-m", "Add a file", *["--amend"] * rewrite)
+        await git("push", "--force", home, "HEAD:main")
+        return await git("rev-parse", "HEAD")
+
 
 async def workspace(world, replies=(), respond=None, **fields):
     return await _create(world, "/v1/workspaces", {"name": "Acme", **fields}, replies, respond)

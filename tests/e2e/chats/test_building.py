@@ -186,3 +186,33 @@ async def test_a_builder_waits_out_the_sandbox_service(world):
     await world.deployment.start()
     assert (await project.agent.result(message))["status"] == "completed"
     assert await project.text("files/a") == "1"
+
+
+async def test_replacing_a_message_keeps_what_a_user_pushed_before_it(world, tmp_path):
+    replies = [[writes("own", "")], DONE, [writes("wrong", "")], DONE]
+    project = await project_of(world, replies)
+    await project.agent.ask("Begin.")
+    await project.push(tmp_path, "pushed")
+    await project.agent.ask("Wrong.", id="m")
+    await project.agent.ask("Right.", replaces="m")
+    assert await project.paths() & {"own", "pushed", "wrong"} == {"own", "pushed"}
+
+    first = await project.agent.until("AgentDone")
+    (await world.api.post(f"{project.agent.path}/revert", {"to": first["seq"]})).expect(202)
+    await project.agent.until("Revert", 2)
+    fork = (await world.api.post(f"{project.agent.path}/forks", {})).expect(201)
+    assert "pushed" in await project.paths(agent=fork["id"]) & await project.paths()
+
+
+async def test_a_briefing_is_cut_to_fit_a_small_model_and_its_short_files_stay_whole(world):
+    acme = await workspace(world)
+    project = await acme.project()
+    (await acme.teach("long.md", "It begins. " + "å" * 60_000)).expect(200)
+    (await project.teach("short.md", "Only POSIX.")).expect(200)
+    for place in (acme, project):
+        await place.agent.patch(model="small")
+        assert (await place.agent.ask("Hello."))["status"] == "completed"
+        assert "It begins. å" in (shown := place.agent.requests[0].instructions)
+        assert "[The rest is left out" in shown
+    for whole in ("Only POSIX.", "Keep `app.sh` valid.", "sh build.sh"):
+        assert whole in shown
