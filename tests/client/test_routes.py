@@ -32,6 +32,18 @@ def test_an_agent_is_spawned_asked_changed_found_and_erased(client, request):
         client.agent(fork.id)
 
 
+@pytest.mark.parametrize("wait", [-100, 1e30, float("inf"), float("nan")])
+def test_a_wait_that_cannot_be_is_refused_by_name(client, wait):
+    with pytest.raises(Invalid, match="`wait`"):
+        client.send(client.spawn("assistant").id, "hello", wait=wait)
+
+
+@pytest.mark.parametrize("kind", [bytearray, memoryview])
+def test_any_bytes_can_be_uploaded(client, kind):
+    agent = client.spawn("assistant").id
+    assert client.blob(agent, client.upload(agent, kind(b"\0\xff")).sha256) == b"\0\xff"
+
+
 def test_a_history_is_read_across_pages_and_reverted(client, monkeypatch):
     monkeypatch.setattr("wakeline.client.session._PAGE_ITEMS", 2)
     agent = client.spawn("assistant").id

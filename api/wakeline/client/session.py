@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 _LOCAL: Final = "http://127.0.0.1:8700"
 _PAGE_ITEMS: Final = 200
+_LONGEST_WAIT_S: Final = 86400
 _SILENCE_S: Final = 45.0  # a quiet stream gets a comment every 15 seconds
 _RECONNECT_FOR_S: Final = 60.0
 _REOPEN_S: Final = 0.5  # so that a node which ends each stream at once is not hammered
@@ -59,7 +60,8 @@ class Session:
 
     async def fetch(self, request: Request) -> bytes:
         retries, unsure = Retries(self._retry_for_s), False
-        timeout_s = self._timeout_s + (request.query.get("wait") or 0)
+        # A `wait` out of range is the service's to refuse, and must not break the socket's timeout.
+        timeout_s = self._timeout_s + min(max(0, request.query.get("wait") or 0), _LONGEST_WAIT_S)
         while True:
             try:
                 async with self._answer(request, timeout_s) as response:

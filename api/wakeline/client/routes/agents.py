@@ -123,9 +123,9 @@ class AgentRoutes(Connected):
         await self._session.fetch(Request("POST", ("agents", agent, "stop")))
 
     @route
-    async def upload(self, agent: str, data: bytes) -> Blob:
+    async def upload(self, agent: str, data: bytes | bytearray | memoryview) -> Blob:
         """Store a file, for a message to name."""
-        request = Request("POST", ("agents", agent, "blobs"), body=data)
+        request = Request("POST", ("agents", agent, "blobs"), body=bytes(memoryview(data)))
         return await self._session.call(Blob, request)
 
     @route
