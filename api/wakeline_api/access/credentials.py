@@ -35,6 +35,11 @@ class Credentials:
 
     async def of_key(self, secret: str | None) -> Caller:
         if not await self.required():
+            if secret is not None and id_in(secret):  # or all tenants would share `default`
+                raise Unauthenticated(
+                    "This service has no keys, so that one is another's. Send none, or create one "
+                    "with this service's --config and --data."
+                )
             return Caller(self, "open", DEFAULT_TENANT, None)
         if secret is None:
             raise Unauthenticated("Send a key, as `Authorization: Bearer KEY`.")

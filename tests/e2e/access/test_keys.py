@@ -67,6 +67,17 @@ async def test_keys_are_required_from_the_first_and_hold_until_revoked(private_w
     assert await on_every_node(world) == {401}
 
 
+async def test_a_key_that_was_made_in_another_folder_is_not_taken_for_the_default_tenants(
+    private_world, tmp_path
+):
+    world = await private_world("embedded")
+    stray = await keys(["--data", str(tmp_path / "elsewhere")], "create", "--tenant", "acme")
+    answer = await holding(world, stray.stdout.strip()).api.get("/v1/access")
+    assert answer.problem == (401, "unauthenticated") and b"--data" in answer.body
+    # Some front ends insist on a key, and are given any word.
+    assert (await holding(world, "unused").api.read("/v1/access"))["kind"] == "open"
+
+
 async def test_a_key_can_be_made_before_the_first_start_and_is_stored_hashed(tmp_path):
     options = ["--data", tmp_path / "data"]
     made = await keys(options, "create", "--tenant", "acme", "--name", "shop\x1b[2J\nfront")
