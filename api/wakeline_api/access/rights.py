@@ -16,7 +16,6 @@ from wakeline_schemas.errors import Conflict, Forbidden, NotFound
 from wakeline_schemas.events import UserMessage
 from wakeline_schemas.messages import RevertReceived
 from wakeline_schemas.projections.control import open_calls
-from wakeline_schemas.settings import Settings
 from wakeline_schemas.values import files_of
 
 
@@ -25,6 +24,7 @@ class Right(NamedTuple):
     view: shown.View | None  # of the answer, or of each frame. None: the route sees to that
 
 
+_FROM_AN_EVENT: Final = "from:"  # how the ids of agents' notices and stops begin
 _AGENT: Final = "/v1/agents/{agent}"
 
 RIGHTS: Final = {
@@ -57,10 +57,13 @@ def right_to(caller: Caller, token: Claims, method: str, path: str) -> Right:
     raise Forbidden("forbidden_token", "A browser token cannot make this call.")
 
 
-async def require_may_send(caller: Caller, history: History, letter: Letter) -> None:
-    """Replacing a message stops the turn, and replacing a notice would show its text."""
+async def require_may_send(caller: Caller, history: History, id: str, letter: Letter) -> None:
+    # The next ids of a run follow from its last, and an inbox drops what comes under a used id.
+    if id.startswith(_FROM_AN_EVENT):
+        caller.require_key(f"give a message an id that starts with `{_FROM_AN_EVENT}`")
     if caller.token is None or not isinstance(letter, tuple):
         return
+    # Replacing a message stops the turn, and replacing a notice would show its text.
     for each in letter:
         if isinstance(each, RevertReceived):
             caller.require_scope("stop")
@@ -84,13 +87,18 @@ async def require_may_post(caller: Caller, platform: Platform, history: History,
     control = (await Standing.load(platform.store, history.key)).head.control
     if (waiting := open_calls(control).get(call)) is None:
         raise Conflict("call_closed", "This call is not waiting for a result.")
-    if not is_client_tool(platform.settings, waiting.call.name):
+    if waiting.call.name not in await client_tools(platform, history):
         caller.require_key("post the result of any but a client tool")
 
 
-def is_client_tool(settings: Settings, name: str) -> bool:
-    """For a call that waits for a result. A tool that the operator did not name is one."""
-    return name not in settings.tools or settings.tools[name].kind == "client"
+async def client_tools(platform: Platform, history: History) -> set[str]:
+    """Not a tool that this node does not know, since in a deploy a worker may."""
+    own = await platform.prompts.client_tools(history, history.record.tools)
+    settings = platform.settings
+    type = settings.agents.get(history.record.type)
+    # The type's tool wins, should it be given the name of one of the agent's own.
+    names = {tool.name for tool in own}.difference(type.tools if type else ())
+    return names | {name for name, tool in settings.tools.items() if tool.kind == "client"}
 
 
 async def _user_message(history: History, seq: int) -> UserMessage | None:

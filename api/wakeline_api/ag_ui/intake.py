@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, Final
 
 from wakeline_api.access.caller import Caller
-from wakeline_api.access.rights import require_may_post
+from wakeline_api.access.rights import require_may_post, require_may_send
 from wakeline_api.ag_ui.run_input import FROM_STORE, Resume, RunAgentInput, ThreadMessage, call_id
 from wakeline_api.service import delivering
 from wakeline_infra.control import answers
@@ -88,6 +88,7 @@ class Intake:
             content = [await self._part(part) for part in content]
         new = convert_request({"content": content}, NewMessage)
         letter = await compose(platform, self._history, id, new)
+        await require_may_send(self._caller, self._history, id, letter)
         async with delivering(platform):
             if await platform.post.deliver(key, [letter]) == [Delivery.CONFLICT]:
                 raise id_conflict(id)

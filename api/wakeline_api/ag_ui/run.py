@@ -11,7 +11,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from wakeline_api.access import shown
 from wakeline_api.access.caller import Caller
-from wakeline_api.access.rights import is_client_tool
+from wakeline_api.access.rights import client_tools
 from wakeline_api.ag_ui.intake import iteration_of, open_calls
 from wakeline_api.ag_ui.run_input import RunAgentInput
 from wakeline_api.ag_ui.thread import Thread
@@ -117,7 +117,7 @@ class Run(Response):
         if standing.head.seq != self._seq or standing.status == "running":
             return None
         if standing.status == "waiting":
-            return self._ending_of_wait(standing)
+            return await self._ending_of_wait(standing)
         if standing.head.control.turn is not None:
             return None  # it was stopped, and is about to say so
         with suppress(NotFound):
@@ -125,16 +125,14 @@ class Run(Response):
                 return self._ending_of(self._seen(shown.event, msgspec.to_builtins(done)))
         return self._finish("success")
 
-    def _ending_of_wait(self, standing: Standing) -> JsonObject | None:
+    async def _ending_of_wait(self, standing: Standing) -> JsonObject | None:
         """None while it waits for what the front end has no part in: a retry, or an http tool."""
         calls, control = open_calls(standing), standing.head.control
         if asked := [_interrupt(id, c) for id, c in calls.items() if c.stage == "approval"]:
             return self._finish("interrupt", interrupts=asked)
-        settings = self._hub.platform.settings
+        theirs = await client_tools(self._hub.platform, self._history)
         if pending := [
-            id
-            for id, open in calls.items()
-            if open.stage == "result" and is_client_tool(settings, open.call.name)
+            id for id, open in calls.items() if open.stage == "result" and open.call.name in theirs
         ]:
             return self._finish("success", pendingToolCallIds=pending)
         if control.turn is not None and control.turn.waiting_for == "budget":

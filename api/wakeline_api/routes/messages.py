@@ -42,7 +42,7 @@ async def send_message(
     platform, history = await existing(request, agent, cached=True)
     key, id = history.key, _id_of(new, idempotency_key) or f"msg_{platform.sources.token()}"
     letter = await compose(platform, history, id, new)
-    await require_may_send(caller := caller_of(request), history, letter)
+    await require_may_send(caller := caller_of(request), history, id, letter)
     if not wait:
         is_new = await _deliver(platform, key, id, letter, None)
         progress = Progress("queued") if is_new else await platform.receipts.progress(key, id)

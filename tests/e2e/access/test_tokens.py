@@ -10,11 +10,13 @@ from jsonschema_rs import validate
 
 from tests.e2e.access.callers import PAGE, holding, token_for
 from tests.e2e.teams import spawns
+from tests.rig.config import variant
 from tests.rig.mock_model import calls, fails, says, thinks, waits
 from wakeline_api.access import shown
 from wakeline_infra.keys import tokens
 
 SECRET = "s3cr3t"
+EXPORTER = variant("exporter", agent={"tools": ["export"]})
 
 
 async def test_a_token_shows_the_conversation_and_nothing_meant_for_the_backend(acme, browser):
@@ -133,6 +135,46 @@ async def test_a_token_posts_results_only_for_client_tools(acme, browser):
     assert (await seen.post_result("c", "Paid.")).problem == (403, "forbidden_token")
     assert (await seen.post_result("l", "Oslo")).status == 202
     assert [call["id"] for call in await agent.calls()] == ["c"]
+
+
+async def test_a_tool_that_a_node_does_not_know_is_not_taken_for_a_client_tool(private_world):
+    """As in a deploy, while an API node has another configuration than the workers."""
+    world = await private_world("embedded", {"tools": {"export": {"kind": "http"}}}, EXPORTER)
+    world.tool("export").answers(_accepted)
+    reply = [calls("export", id="e"), calls("paint", id="p")]
+    agent = await world.agent("exporter", [reply], tools=[{"name": "paint"}])
+    await agent.send("Go.")
+    await agent.calls(2)
+    world.configure({"tools": {"export": None}, "agents": {"exporter": {"tools": []}}})
+    await world.deployment.restart()
+
+    seen = holding(world, await token_for(world, agent, "tools")).existing(agent.id)
+    assert (await seen.post_result("e", "Done.")).problem == (403, "forbidden_token")
+    assert (await seen.post_result("p", "Done.")).status == 202
+
+
+async def test_a_pages_tool_may_have_the_name_of_another_types_http_tool(acme, browser):
+    agent = await acme.agent("peer", [[calls("search", id="s")]], tools=[{"name": "search"}])
+    page = await browser(agent, "read", "send", "tools")
+    run = {
+        "threadId": "t",
+        "runId": "r",
+        "messages": [{"id": "m", "role": "user", "content": "Go"}],
+    }
+    assert b"pendingToolCallIds" in (await page.api.post(f"{agent.path}/ag-ui", run)).body
+    assert (await page.existing(agent.id).post_result("s", "Found.")).status == 202
+
+
+async def test_a_token_cannot_take_the_id_of_a_stop_or_a_notice_that_is_to_come(acme, browser):
+    agent = await acme.agent()
+    page, id = await browser(agent, "read", "send"), "from:abcdefghijklmnop.4.0"
+    message = {"id": id, "role": "user", "content": "Mine."}
+    for route, body in {
+        "messages": {"id": id, "content": "Mine."},
+        "ag-ui": {"threadId": "t", "runId": "r", "messages": [message]},
+    }.items():
+        assert (await page.api.post(f"{agent.path}/{route}", body)).problem[1] == "forbidden_token"
+    assert await agent.events(head="inbox") == []
 
 
 async def _accepted(request):
