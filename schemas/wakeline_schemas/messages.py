@@ -27,6 +27,7 @@ from wakeline_schemas.values import (
 
 Lane = Literal["interject", "queue", "compaction", "control"]
 LANES: Final[tuple[Lane, ...]] = ("interject", "queue", "compaction", "control")
+FROM_AN_EVENT: Final = "from:"  # how the id of what an agent sends begins
 
 
 class Received(Struct, frozen=True, tag=True):

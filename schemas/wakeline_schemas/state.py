@@ -59,6 +59,7 @@ class Awaited(Struct):
     seq: int  # of its spawn, or 0 if that was answered before
     requests: int = 0
     reverted: bool = False
+    lent: float = 0.0  # the credits that no final notice has accounted for yet
 
 
 class Plea(Struct):

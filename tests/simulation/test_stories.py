@@ -186,6 +186,19 @@ async def test_a_late_approval_of_a_reverted_call_does_not_decide_the_next(world
 
 
 @simulated
+async def test_a_writer_that_dies_as_it_stores_a_blob_for_an_erased_agent_leaves_none(world):
+    slow, other = world.cluster.start("api"), world.cluster.start("serve")
+    await agent(world, "a")
+    await at_rest(world)
+    paused = just_after(world, "put", "blobs", lambda node: world.cluster.pause(node, 5))
+    world.spawn(world.api.once("PATCH", "/agents/a", {"instructions": "Private."}, slow))
+    await until(lambda: paused)
+    assert (await world.api.once("DELETE", "/agents/a", node=other)).ok
+    just_after(world, "put", "blobs", world.cluster.kill)
+    assert await at_rest(world) == []
+
+
+@simulated
 async def test_credits_that_a_stopped_child_had_lent_on_come_back_to_the_root(world):
     world.cluster.start("serve")
     middle = calling("spawn_agent", type="helper", content=calling("pay", seconds=14))

@@ -14,7 +14,7 @@ from wakeline_infra.trajectory.history import History
 from wakeline_schemas.access import Scope
 from wakeline_schemas.errors import Conflict, Forbidden, NotFound
 from wakeline_schemas.events import UserMessage
-from wakeline_schemas.messages import RevertReceived
+from wakeline_schemas.messages import FROM_AN_EVENT, RevertReceived
 from wakeline_schemas.projections.control import open_calls
 from wakeline_schemas.values import files_of
 
@@ -24,7 +24,6 @@ class Right(NamedTuple):
     view: shown.View | None  # of the answer, or of each frame. None: the route sees to that
 
 
-_FROM_AN_EVENT: Final = "from:"  # how the ids of agents' notices and stops begin
 _AGENT: Final = "/v1/agents/{agent}"
 
 RIGHTS: Final = {
@@ -59,8 +58,8 @@ def right_to(caller: Caller, token: Claims, method: str, path: str) -> Right:
 
 async def require_may_send(caller: Caller, history: History, id: str, letter: Letter) -> None:
     # The next ids of a run follow from its last, and an inbox drops what comes under a used id.
-    if id.startswith(_FROM_AN_EVENT):
-        caller.require_key(f"give a message an id that starts with `{_FROM_AN_EVENT}`")
+    if id.startswith(FROM_AN_EVENT):
+        caller.require_key(f"give a message an id that starts with `{FROM_AN_EVENT}`")
     if caller.token is None or not isinstance(letter, tuple):
         return
     # Replacing a message stops the turn, and replacing a notice would show its text.

@@ -6,6 +6,7 @@ from typing import Final
 
 from wakeline_infra.control.receipts import Progress, answer_in
 from wakeline_infra.platform import Platform
+from wakeline_infra.trajectory.live import WATCH_LASTS_S
 from wakeline_schemas.commits import StoredCommit
 from wakeline_schemas.errors import Unavailable
 from wakeline_schemas.events import AgentDone, AgentWaiting
@@ -15,6 +16,9 @@ from wakeline_schemas.values import AgentKey
 # A frame normally brings the answer. These looks at the store make up for a lost one.
 _FIRST_LOOK_S: Final = 0.1
 _LOOK_EVERY_S: Final = 1.0
+_LONGEST_PAUSE_S: Final = (
+    WATCH_LASTS_S / 3
+)  # a long turn must not cost more reads than its steps do
 
 
 class Waiter:
@@ -58,5 +62,5 @@ class Waiter:
             # The message is stored, so an outage from here on only delays its answer.
             with suppress(Unavailable):
                 progress = await self._platform.receipts.progress(self._key, self._message_id)
-            watched, pause_s = False, _LOOK_EVERY_S
+            watched, pause_s = False, min(max(2 * pause_s, _LOOK_EVERY_S), _LONGEST_PAUSE_S)
         return progress

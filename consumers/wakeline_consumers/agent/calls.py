@@ -153,6 +153,7 @@ class Calls:
         self, iteration: Iteration, fresh: list[OpenCall], offers: Offers
     ) -> None:
         context, inbox = self._context, self._context.inbox
+        await context.agent.metadata()  # read once, so that the calls start in their order
         if inbox.interrupts():
             return
         for open in fresh:

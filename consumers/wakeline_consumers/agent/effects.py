@@ -84,7 +84,7 @@ class Effects:
             await platform.bills.add(tenant, stored.commit.at_ms, id, charge)
 
     async def _follow(self, placed: Placed) -> None:
-        id, own, parent = f"from:{placed.id}", self._key.agent, self._record.parent
+        id, own, parent = msg.FROM_AN_EVENT + placed.id, self._key.agent, self._record.parent
         match event := placed.event:
             case ev.AgentDone() if self._record.summarizes and self._record.fork:
                 start = self._record.fork.seq

@@ -1,5 +1,6 @@
 """Content-addressed blobs, in chunks. Each belongs to the agent that wrote it."""
 
+import asyncio
 import hashlib
 from typing import Final
 
@@ -29,16 +30,23 @@ class Blobs:
         """Raises `Erased`, and leaves nothing, if the owner's erasure may have passed already."""
         digest = digest_of(data)
         await self._store.put(Table.BLOBS, str(owner), digest, b"")  # for an erasure to find it
+        await self._refuse_if_erased(owner, digest)
+        await asyncio.shield(self._write(owner, digest, data))  # a cancel must not skip its check
+        return digest
+
+    async def _write(self, owner: AgentKey, digest: str, data: bytes) -> None:
         # The first chunk is written last, so a blob that can be found is whole.
         for start in reversed(range(0, len(data) + 1, _CHUNK_BYTES)):
             chunk = pack(data[start : start + _CHUNK_BYTES])
             await self._store.put(Table.BLOBS, f"{owner}/{digest}", f"{start:012d}", chunk)
+        await self._refuse_if_erased(owner, digest)
+
+    async def _refuse_if_erased(self, owner: AgentKey, digest: str) -> None:
         # An erasure seals the trajectory before it looks for blobs, so one of the two sees this.
         if await Log(self._store, owner, MAIN).is_sealed():
             await self._store.drop(Table.BLOBS, f"{owner}/{digest}")
             await self.erase(owner)
             raise Erased
-        return digest
 
     async def get(self, owner: AgentKey, digest: str) -> bytes | None:
         data, whole = bytearray(), False

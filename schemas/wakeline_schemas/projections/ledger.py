@@ -33,6 +33,7 @@ def apply(control: Control, event: ev.Event, at_ms: int) -> None:
             awaited = ledger.awaited.setdefault(event.to, Awaited(0))
             awaited.requests, awaited.reverted = awaited.requests + 1, False
             ledger.lent += grant.credits or 0
+            awaited.lent += grant.credits or 0
             ledger.spawns_used += grant.spawns or 0
         case ev.MessageSent(kind="final"):
             ledger.askers.pop(event.to, None)
@@ -56,6 +57,8 @@ def apply(control: Control, event: ev.Event, at_ms: int) -> None:
         case ev.CreditsSent():
             ledger.starved.pop(event.to, None)
             ledger.lent += event.credits or 0
+            if event.to in ledger.awaited:
+                ledger.awaited[event.to].lent += event.credits or 0
             if not ledger.starved and control.turn is None and _lacked_credits(control):
                 control.last_error = None
         case ev.CreditsAdded():
@@ -113,7 +116,7 @@ def _settle(ledger: Ledger, notice: ev.ExternalAgentNotification, back: Grant) -
         ledger.lent -= back.credits or 0
     ledger.spawns_used = max(ledger.children, ledger.spawns_used - (back.spawns or 0))
     if (awaited := ledger.awaited.get(notice.sender)) is not None:
-        awaited.requests -= notice.answers
+        awaited.requests, awaited.lent = awaited.requests - notice.answers, 0.0
         if awaited.requests <= 0:
             del ledger.awaited[notice.sender]
     # A plea acts on arrival and a notice at a boundary, so this one may be from a later turn.

@@ -29,5 +29,6 @@ def turn_ended(control: Control) -> None:
 
 
 def spent(control: Control) -> float:
-    """A subagent's final notice leaves what it spent as lent."""
-    return control.usage.credits + control.ledger.lent
+    """A subagent's final notice leaves what it spent as lent. Until then, nothing is known."""
+    held = sum(each.lent for each in control.ledger.awaited.values())
+    return control.usage.credits + control.ledger.lent - held

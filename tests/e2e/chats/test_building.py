@@ -216,3 +216,12 @@ async def test_a_briefing_is_cut_to_fit_a_small_model_and_its_short_files_stay_w
         assert "[The rest is left out" in shown
     for whole in ("Only POSIX.", "Keep `app.sh` valid.", "sh build.sh"):
         assert whole in shown
+
+
+async def test_calls_keep_their_order_when_patched_metadata_has_yet_to_be_read(world):
+    project = await project_of(world, [[writes("last", str(number)) for number in range(20)]])
+    await project.agent.patch(metadata={"plan": "pro"})
+    await project.agent.ask("Work.")
+    ends = await project.agent.events("ToolExecutionEnd")
+    made = [each["call"] for each in await project.agent.events("ToolCall")]
+    assert [each["call"] for each in ends] == made and await project.text("files/last") == "19"

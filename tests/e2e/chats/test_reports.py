@@ -74,3 +74,33 @@ async def test_many_changed_files_are_counted_and_fit_a_small_chat_model(world):
     told = await report(acme)
     assert told["file_count"] == 300 and told["files_changed"][0] == f"{'long' * 50}100"
     assert not await acme.agent.events("PromptCompactionStart")
+
+
+async def test_credits_that_a_subagent_only_holds_are_not_reported_as_spent(world):
+    task = world.script([[hangs()]])
+    acme, project = await directed(world, [[spawns(task, "scout")], [hangs()]])
+    await project.agent.patch(budget={"credits": 1000})
+    await acme.agent.ask("Go.")
+    await eventually(lambda: len(project.agent.requests) == 2)
+    await project.agent.stop()
+
+    credits = (await report(acme))["credits"]
+    assert credits == pytest.approx((await project.agent.read())["usage"]["credits"])
+
+
+async def test_a_loan_from_earlier_work_that_comes_back_is_no_refund_in_a_report(world):
+    sub_goes_on, go_on = asyncio.Event(), asyncio.Event()
+    task = world.script([[waits(sub_goes_on), says("Found.")]])
+    replies = [[spawns(task, "scout")], [says("Waiting.")], [waits(go_on), says("Done.")]]
+    acme, project = await directed(world, replies)
+    await project.agent.patch(budget={"credits": 1000})
+    await project.agent.ask("Delegate.")
+    before = (await project.agent.read())["usage"]["credits"]
+    await acme.agent.ask("Go.")
+    await eventually(lambda: len(project.agent.requests) == 3)
+    sub_goes_on.set()
+    go_on.set()
+
+    credits, (child,) = (await report(acme))["credits"], await project.agent.children(1)
+    spent = [(await each.read())["usage"]["credits"] for each in (project.agent, child)]
+    assert credits == pytest.approx(sum(spent) - before)
