@@ -28,6 +28,8 @@ async def test_a_new_agent_is_idle_and_readable_from_every_node(world):
         "seq": 0,
         "parent": None,
         "forked_from": None,
+        "workspace": None,
+        "project": None,
         "usage": {"input": 0, "output": 0, "cache_read": 0, "cache_write": 0, "credits": 0},
         "created_at": agent["created_at"],
         "updated_at": agent["created_at"],

@@ -19,6 +19,7 @@ from tests.e2e.trajectories.stories import (
 from tests.rig.mock_model import calls, hangs, says
 from tests.rig.waiting import PATIENCE_S, eventually
 from wakeline_infra.trajectory.blobs import Blobs, digest_of
+from wakeline_schemas.avro.codec import CHARGE
 from wakeline_schemas.errors import Erased
 from wakeline_schemas.values import AgentKey
 
@@ -41,7 +42,7 @@ async def test_forks_forbid_an_erasure_and_a_cascade_leaves_the_text_nowhere(wor
     await bystander.ask("Fetch it.")
     spawn = calls("spawn_agent", {"type": "anthropic", "content": secret, "fork": True})
     replies = [[calls("search"), calls("search", {"q": secret}), spawn]]
-    agent = await world.agent("lead", replies, owner=secret, metadata={"note": secret})
+    agent = await world.agent("lead", replies, metadata={"note": secret})
     summarizer = Summarizer(world, [[says(secret)]] * 3)  # the subagent shares its marker
     await agent.ask(f"{summarizer.marker} {secret}", id=secret)
     await agent.until("ExternalAgentNotification")
@@ -69,6 +70,17 @@ async def test_forks_forbid_an_erasure_and_a_cascade_leaves_the_text_nowhere(wor
     blob = await world.api.get(f"{bystander.path}/blobs/{digest_of(common.encode())}")
     assert blob.body.decode() == common
     assert await bystander.still_answers()
+
+
+async def test_of_an_erased_agents_owner_only_its_charges_are_kept(world):
+    agent = await world.agent(owner=(owner := uuid4().hex))
+    await agent.ask("Hello.")
+    (await erase(world, agent)).expect(202)
+
+    async def one_cell():
+        return len(cells := await cells_with(world, owner)) == 1 and cells
+
+    assert CHARGE.decode((await eventually(one_cell))[0]).agent == agent.id
 
 
 async def test_erasing_a_fork_leaves_its_source_whole_and_then_free_to_go(world):

@@ -53,10 +53,10 @@ async def test_a_history_with_a_newer_builds_events_still_lists(world):
 
 @pytest.mark.parametrize("publish", [True, False], ids=["newer", "unreadable"])
 async def test_an_agent_that_this_build_cannot_run_is_listed_and_can_be_erased(world, publish):
-    agent = await world.agent(owner=(secret := f"secret-{publish}"))
+    agent, secret = await world.agent(owner=(owner := f"owner-{publish}")), f"secret-{publish}"
     await agent.ask(secret)
     await write_as_a_newer_build(world, agent, [("Dreamt", {"of": secret})], publish)
-    (listed,) = await world.api.items("/v1/agents", owner=secret)
+    (listed,) = await world.api.items("/v1/agents", owner=owner)
     assert (listed["last_error"] or {}).get("code") == (None if publish else "damaged")
     (await erase(world, agent)).expect(202)
 
