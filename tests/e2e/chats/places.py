@@ -1,8 +1,11 @@
 """Workspaces and projects, as a backend sees them."""
 
 import asyncio
+import fnmatch
+import os
 import shutil
 from dataclasses import dataclass
+from itertools import chain
 
 from local.process import run
 from tests.rig.agent import Agent
@@ -83,6 +86,12 @@ def runs(command):
 
 def directs(project, content):
     return calls("send_message_to_project", {"project": project, "content": content})
+
+
+def on_disk(world, name):
+    """Unlike `glob`, `walk` steps over a folder that is removed meanwhile."""
+    found = os.walk(world.deployment.folder)
+    return {f"{at}/{each}" for at, *names in found for each in fnmatch.filter(chain(*names), name)}
 
 
 def delete_sandboxes(world):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.chats.places import runs, workspace, writes
+from tests.e2e.chats.places import on_disk, runs, workspace, writes
 from tests.e2e.faults import crash, outcomes
 from tests.e2e.teams import spawns
 from tests.rig.mock_model import calls, says
@@ -76,7 +76,7 @@ async def test_a_command_that_a_crash_cut_short_leaves_one_change_and_not_two(wo
     command = "echo line >> log; mkdir -p out; [ -e out/again ] || { touch out/again; sleep 600; }"
     project = await project_of(world, [[runs(command)]])
     message = await project.agent.send("Work.")
-    await eventually(lambda: list(world.deployment.folder.glob("data/sandboxes/**/out/again")))
+    await eventually(lambda: on_disk(world, "again"))
     await crash(world)
 
     assert (await project.agent.result(message))["status"] == "completed"

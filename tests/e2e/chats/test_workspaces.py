@@ -3,13 +3,13 @@
 import asyncio
 from uuid import uuid4
 
-from tests.e2e.chats.places import workspace, writes
+from tests.e2e.chats.places import on_disk, workspace, writes
 from tests.e2e.trajectories.stored import cells_with
 from tests.rig.waiting import eventually
 
 
 def repositories(world):
-    return set(world.deployment.folder.glob("**/repositories/project_*"))
+    return on_disk(world, "project_*.git")
 
 
 async def test_a_repeat_gives_the_same_workspace_and_project_and_one_repository(world):
@@ -91,8 +91,8 @@ async def test_erasing_a_workspace_leaves_no_name_no_knowledge_and_no_file(world
         assert (await world.api.get(path)).status == 404
 
     async def nothing_left():
-        on_disk = repositories(world) - before or list(world.deployment.folder.rglob(marker))
-        return not on_disk and not await cells_with(world, marker)
+        files = repositories(world) - before or on_disk(world, marker)
+        return not files and not await cells_with(world, marker)
 
     await eventually(nothing_left)
     again = await world.api.post("/v1/workspaces", {"id": acme.id, "name": marker})
