@@ -8,13 +8,17 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint $
 # Stamp files, which are older than pyproject.toml or the lock when an install is due.
 RUNTIME := .venv/.runtime-installed
 DEV := .venv/.dev-installed
+WITH_BUBBLEWRAP := PATH="$$(PYTHONPATH=infra $(BIN)/python -m local.bubblewrap)"
 
-.PHONY: run test lint cluster real-model bench scale simulate chaos schemas lock
+.PHONY: run demo test lint cluster real-model bench scale simulate chaos schemas lock
 # Two installs into one venv would corrupt it.
 .NOTPARALLEL:
 
 run: $(RUNTIME)
-	@exec $(BIN)/wakeline serve $(ARGS)
+	@$(WITH_BUBBLEWRAP) exec $(BIN)/wakeline serve $(ARGS)
+
+demo: $(RUNTIME)
+	@$(WITH_BUBBLEWRAP) exec $(BIN)/wakeline demo $(ARGS)
 
 test: lint
 	$(BIN)/pytest $(ARGS)

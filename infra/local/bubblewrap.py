@@ -1,7 +1,8 @@
-"""bubblewrap, for the tests and the local cluster on a machine that may not have it."""
+"""bubblewrap, on a machine that may not have it. As a program, prints a PATH that does."""
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from local import packages
@@ -23,3 +24,11 @@ def bubblewrap() -> Path:
 def path_with_bubblewrap() -> str:
     """The PATH on which a sandbox service finds it."""
     return os.pathsep.join([os.environ.get("PATH", os.defpath), str(bubblewrap().parent)])
+
+
+if __name__ == "__main__":
+    try:
+        print(path_with_bubblewrap())
+    except SetupError as error:  # everything but builders' commands works without it
+        print(error, file=sys.stderr)
+        print(os.environ.get("PATH", os.defpath))

@@ -1,1 +1,1 @@
-"""Real faults on real processes, under load. See docs/chaos.md."""
+"""Real faults on real processes, under load. See docs/testing.md."""

@@ -223,17 +223,12 @@ async def test_the_end_is_found_after_the_first_append_to_a_bucket_failed(spy, s
     assert await store.read_back(f"{name}-empty", None, 5) == []
 
 
-async def test_a_reader_at_the_end_skips_nothing_as_a_writer_crosses_an_edge(spy, store, name):
-    edge = BUCKET_EVENTS
-
-    async def write_between_the_buckets(statement, values):
-        if "seq >= ?" in statement and values[1] == 1:
-            await store.append(name, entry(edge - 1))
-            await store.append(name, entry(edge))
-
-    await store.append(name, entry(edge - 2))
-    spy.before = write_between_the_buckets
-    assert await store.read(name, edge - 1, 1) == [entry(edge - 1)]
+async def test_a_look_at_the_end_of_a_log_is_one_request_with_news_or_without(spy, store, name):
+    await store.append(name, entry(1))
+    spy.sent.clear()
+    assert await store.read(name, 1, 16) == [entry(1)]
+    assert await store.read(name, 2, 16) == []
+    assert len(spy.sent) == 2
 
 
 async def test_calls_fail_during_an_outage_and_work_after_it(keyspace, name):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.contract.waiting import settled
 from wakeline_infra.store.cassandra import BUCKET_EVENTS as EDGE
-from wakeline_infra.store.port import LogEntry, Table
+from wakeline_infra.store.port import LogEntry, Table, is_large
 from wakeline_schemas.limits import COMMIT_EVENTS, KIB, MIB, PAGE_BYTES
 
 # The first position, and the size of each entry.
@@ -100,11 +100,12 @@ async def test_a_log_reads_the_same_from_any_position_in_either_direction(store,
     entries = await write(store, name, *SHAPES[shape])
     first, last = entries[0].seq, entries[-1].last_seq
     positions = {seq for each in entries for seq in (each.seq, each.seq + 1, each.last_seq)}
-    for seq in positions | {last + 1}:
-        assert await read_on(store, name, seq, 3) == [e for e in entries if e.seq >= seq]
-        if seq <= last:
-            before = [each for each in reversed(entries) if each.seq <= seq]
-            assert await read_back_from(store, name, seq, 3) == before
+    for seq in positions:
+        before = [each for each in reversed(entries) if each.seq <= seq]
+        assert await read_back_from(store, name, seq, 3) == before
+    for index, seq in enumerate([*(each.seq for each in entries), last + 1]):
+        assert await store.read(name, seq, 3) == entries[index : index + 3]
+        assert await store.read(name, seq, 1000) == entries[index:]
     assert await read_on(store, name, first, 1) == entries
     assert await read_back_from(store, name, None) == entries[::-1]
 
@@ -144,6 +145,7 @@ async def test_a_read_of_large_entries_is_bounded_in_bytes(store, name):
     await write(store, name, 1, [1] * 7, [bytes(3 * MIB)] * 7)
     for page in (await store.read(name, 1, 256), await store.read_back(name, None, 256)):
         assert 0 < sum(len(entry.payload) for entry in page) <= PAGE_BYTES
+        assert is_large(page)
 
 
 @pytest.mark.parametrize("table", Table)

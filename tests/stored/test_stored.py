@@ -26,7 +26,7 @@ def test_every_type_of_event_is_in_a_fixture(kind):
     fixtures = [each for each in map(load, committed()) if each.kind == kind]
     stored = {name for each in fixtures for name in each.event_types}
     missing = {each.__name__ for each in get_args(AnyEvent)} - stored
-    assert not missing, "Add them to story.py, and write a fixture: see docs/chaos.md."
+    assert not missing, "Add them to story.py, and write a fixture: see docs/testing.md."
 
 
 def test_a_new_field_is_no_difference_and_any_other_change_is():

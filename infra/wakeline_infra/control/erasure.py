@@ -33,6 +33,8 @@ async def _reach(platform: Platform, root: AgentKey, cascade: bool) -> dict[Agen
     """The agent, its subagents and, with `cascade`, their forks. Each is after its source."""
     members, reached, forks = [root], {}, []
     for key in members:
+        if key in reached:  # a forked subagent is both a child and a fork
+            continue
         async for page in platform.directory.newest(key.tenant, parent=key.agent):
             members += [child.key for child in page]
         reached[key] = ties = Ties(platform, key)
@@ -42,7 +44,7 @@ async def _reach(platform: Platform, root: AgentKey, cascade: bool) -> dict[Agen
                 raise Conflict("has_forks", f"The fork `{tied.fork}` is being made. Try again.")
             if record is not None and _depends_on(record, key):
                 forks.append(fork)
-                if cascade and fork not in members:
+                if cascade:
                     members.append(fork)
     if forks and not cascade:
         named = ", ".join(f"`{fork.agent}`" for fork in list(dict.fromkeys(forks))[:_NAMED_FORKS])

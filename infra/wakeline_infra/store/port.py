@@ -5,8 +5,13 @@ a write that does may have been applied, or may be applied later. A write that r
 and every later read sees it. Reads are bounded: whoever wants more asks again.
 """
 
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import Final, NamedTuple, Protocol
+
+from wakeline_schemas.limits import MIB
+
+READ_BYTES: Final = 2 * MIB  # a read ends with the entry that passes this
 
 
 class LogEntry(NamedTuple):
@@ -20,6 +25,10 @@ class LogEntry(NamedTuple):
     @property
     def last_seq(self) -> int:
         return self.seq + self.size - 1
+
+
+def is_large(page: Iterable[LogEntry]) -> bool:
+    return sum(len(entry.payload) for entry in page) > READ_BYTES
 
 
 class Table(StrEnum):
@@ -46,10 +55,10 @@ class Store(Protocol):
         """
 
     async def read(self, log: str, seq: int, limit: int) -> list[LogEntry]:
-        """Up to `limit` entries that start at or after `seq`, oldest first.
+        """Up to `limit` entries from `seq` on, oldest first. `seq` is as for an append.
 
-        It may return fewer though more exist, but returns none only if none exist. `seq` is at
-        most one past the log's last event, and not before its first.
+        It returns fewer only at the log's end, or if the page `is_large`. So a look at an inbox
+        is one request.
         """
 
     async def read_back(self, log: str, seq: int | None, limit: int) -> list[LogEntry]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Final
 
-from wakeline_infra.store.port import LogEntry, Store
+from wakeline_infra.store.port import LogEntry, Store, is_large
 from wakeline_infra.store.schemas import decode
 from wakeline_infra.trajectory.packing import pack, unpack
 from wakeline_schemas.avro.codec import COMMIT
@@ -71,6 +71,8 @@ class Log:
         while entries := await self._store.read(self.name, after + 1, limit):
             for entry in entries:
                 yield await self._read(entry)
+            if len(entries) < limit and not is_large(entries):
+                return
             after = entries[-1].last_seq
             limit = await _next_page(limit, len(entries))
 

@@ -14,14 +14,13 @@ from wakeline_infra.recent import Recent
 from wakeline_infra.store.cassandra import cql
 from wakeline_infra.store.cassandra.marks import Marks
 from wakeline_infra.store.cassandra.statements import Rows, Statements
-from wakeline_infra.store.port import LogEntry
-from wakeline_schemas.limits import COMMIT_EVENTS, KIB, MIB
+from wakeline_infra.store.port import READ_BYTES, LogEntry, is_large
+from wakeline_schemas.limits import KIB
 
 # Part of the stored format: under another size, entries would be looked for in the wrong rows.
 BUCKET_EVENTS: Final = 4096
 
 _INLINE_BYTES: Final = 32 * KIB  # a scan of 256 entries is then at most 8 MiB
-_READ_BYTES: Final = 4 * MIB  # a read ends with the entry that passes this
 _REMEMBERED_MARKS: Final = 16_384
 
 
@@ -49,17 +48,16 @@ class Logs:
         return entry.token if row[0] else str(row[-1])
 
     async def read(self, log: str, seq: int, limit: int) -> list[LogEntry]:
-        bucket = seq // BUCKET_EVENTS
-        rows = await self._read(log, bucket, seq, limit)
-        if not rows and (seq + COMMIT_EVENTS - 1) // BUCKET_EVENTS > bucket:
-            later = await self._read(log, bucket + 1, seq, limit)
-            # Without a second look, this race would skip an entry:
-            # 1. `seq` is the log's end, so its bucket has nothing to give.
-            # 2. A writer appends at `seq`, and then again in the next bucket.
-            # 3. The next bucket gives the second of the two.
-            if later:
-                rows = await self._read(log, bucket, seq, limit) or later
-        return await self._entries(log, rows)
+        entries: list[LogEntry] = []
+        while True:
+            bucket = seq // BUCKET_EVENTS
+            rows = await self._read(log, bucket, seq, limit - len(entries))
+            if not rows:
+                return entries
+            entries += await self._entries(log, rows)
+            seq = entries[-1].last_seq + 1
+            if seq // BUCKET_EVENTS == bucket or len(entries) == limit or is_large(entries):
+                return entries
 
     async def read_back(self, log: str, seq: int | None, limit: int) -> list[LogEntry]:
         if seq is None:
@@ -95,7 +93,7 @@ class Logs:
                 bulky[seq] = len(entries)
             entries.append(LogEntry(seq, size, token, payload))
             size_bytes += bulk_bytes or len(payload)
-            if size_bytes >= _READ_BYTES:
+            if size_bytes > READ_BYTES:
                 break
         if bulky:
             bucket = entries[0].seq // BUCKET_EVENTS

@@ -4,10 +4,9 @@ import sqlite3
 from pathlib import Path
 from typing import Any, Final, Self
 
-from wakeline_infra.store.port import LogEntry, Table
+from wakeline_infra.store.port import READ_BYTES, LogEntry, Table
 from wakeline_infra.store.sqlite import scrubbing
 from wakeline_infra.store.sqlite.writer import Writer, unavailable
-from wakeline_schemas import limits
 from wakeline_schemas.errors import Misconfigured
 
 # Tables keep their rowid: rows then fill pages in order of arrival, and only the index is sorted.
@@ -141,7 +140,7 @@ class SqliteStore:
             rows = self._reader.execute(statement, values)
             for row in rows:
                 entries.append(LogEntry(*row))
-                if (size_bytes := size_bytes + len(row[3])) > limits.COMMIT_BYTES:
+                if (size_bytes := size_bytes + len(row[3])) > READ_BYTES:
                     rows.close()
                     break
         except sqlite3.Error as error:
