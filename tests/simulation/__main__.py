@@ -11,7 +11,10 @@ from concurrent.futures import ProcessPoolExecutor
 from tests.simulation.coverage import EXPECTED
 from tests.simulation.run import simulate
 
-_ENOUGH_SEEDS = 300  # to meet the rarest race
+_ENOUGH_SEEDS = 300  # to meet the rarest race, as a rule
+# Any change to the product shifts the seeds, so one that is missing may only be late.
+_SPARE_SEEDS = 900
+_SPARE_BATCH = 50
 
 
 def main():
@@ -30,9 +33,20 @@ def main():
 
 def _many(seeds, jobs):
     started, times, runs, failed = time.monotonic(), Counter(), Counter(), 0
-    trace = hashlib.sha256()
+    trace, ran = hashlib.sha256(), 0
+
+    def missing():
+        return [name for name in EXPECTED if not times[name] and len(seeds) >= _ENOUGH_SEEDS]
+
+    def outcomes(pool):
+        yield from pool.map(simulate, seeds, chunksize=5)
+        for first in range(seeds.stop, seeds.stop + _SPARE_SEEDS, _SPARE_BATCH):
+            if missing() and not failed:
+                yield from pool.map(simulate, range(first, first + _SPARE_BATCH), chunksize=5)
+
     with ProcessPoolExecutor(jobs) as pool:
-        for seed, violations, tally, digest in pool.map(simulate, seeds, chunksize=5):
+        for seed, violations, tally, digest in outcomes(pool):
+            ran += 1
             trace.update(digest.encode())
             times += tally
             runs.update(list(+tally))
@@ -42,12 +56,11 @@ def _many(seeds, jobs):
     print(f"{'times':>9} {'seeds':>6}")
     for name in sorted(EXPECTED):
         print(f"{times[name]:9} {runs[name]:6}  {name}")
-    never = [name for name in EXPECTED if not times[name] and len(seeds) >= _ENOUGH_SEEDS]
-    for name in never:
+    for name in missing():
         print(f"Never occurred: {name}")
     print(f"Trace {trace.hexdigest()[:16]}.")
-    print(f"{len(seeds)} seeds in {time.monotonic() - started:.0f} s, {failed} with a violation.")
-    return bool(failed or never)
+    print(f"{ran} seeds in {time.monotonic() - started:.0f} s, {failed} with a violation.")
+    return bool(failed or missing())
 
 
 def _positive(text):

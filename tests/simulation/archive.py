@@ -65,6 +65,7 @@ class Archive:
         self.lives = {}
         self.agents = {}  # without side trajectories
         self.unerased = Disk()
+        self.indexed_at = {}  # the step of the last write to each partition of the index of ids
         self.watchers = []
         self._chance = chance
         self._tokens = set()
@@ -84,6 +85,8 @@ class Archive:
                     self.agents[id] = life
         elif method == "put" and arguments[0] in (Table.BLOBS, Table.DIRECTORY):
             self.unerased.put(*arguments, stamp=1)
+        elif method == "put" and arguments[0] is Table.MESSAGES:
+            self.indexed_at[arguments[1]] = self._chance.step
 
     def line(self, life):
         """Its history, by seq, with what it inherits."""

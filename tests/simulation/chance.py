@@ -27,6 +27,7 @@ FAULTS = {
     "node: die after a write": 0.003,
     "node: die before a commit's effects": 0.05,
     "node: die as it sends a request": 0.25,
+    "node: die as the model replies": 0.03,
     "node: die in an erasure": 0.04,
     "node: pause": 0.08,
     "node: pause after a write": 0.003,

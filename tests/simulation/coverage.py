@@ -1,5 +1,8 @@
 """Counts the features that a run used and the races that it met, from what crossed the ports."""
 
+import json
+from itertools import pairwise
+
 from tests.simulation.chance import FAULTS
 from tests.simulation.judge.calls import calls_of
 from wakeline_infra import metrics
@@ -66,7 +69,7 @@ _OTHERS = (
     "race: a repeatable tool runs again",
     "race: a crash leaves a tool's outcome unknown",
     "race: a tool starts after its outcome was stored",
-    "race: a partial is discarded",
+    "race: a partial is discarded when another run commits",
     "race: a stream gets an event whose frame was lost",
     "race: the reconciler finds work that no activation brought",
     "race: a turn is suspended at a boundary, and goes on elsewhere",
@@ -90,6 +93,7 @@ class Coverage:
         self._runs = set()
         self._writers = {}  # of each log's last commit, and of each erasure's first blank
         self._won = set()
+        self._indexed = set()
         self._reconciled = _reconciled()
         world.store.taps.append(self._tap)
         world.archive.watchers.append(self._committed)
@@ -112,11 +116,13 @@ class Coverage:
             tally["race: a stream gets an event whose frame was lost"] += repaired
             kinds = [frame["type"] for _, frame in listener.heard if frame]
             tally["feature: partial"] += kinds.count("PartialDelta")
-            tally["race: a partial is discarded"] += kinds.count("PartialDiscarded")
+            cut_off = list(pairwise(kinds)).count(("PartialDiscarded", "RunTakenOver"))
+            tally["race: a partial is discarded when another run commits"] += cut_off
         for record, *_ in world.bus.dead_letters:
             life = world.archive.lives.get(record.key.decode())
-            stored = life is not None and any(id.encode() in record.value for id in life.letters())
-            tally["race: a record is replayed for an erased agent"] += stored and life.erased
+            if life is not None and life.erased and record.value != b"{":
+                id = json.loads(record.value)["id"] or f"kafka-{record.origin}"
+                tally["race: a record is replayed for an erased agent"] += id in life.letters()
 
     def _calls(self, life):
         tally = self._world.chance.tally
@@ -155,16 +161,18 @@ class Coverage:
         elif method == "raise_mark" and arguments[0].startswith("effects/"):
             self._sent_effects(process, arguments[0].split("/")[2])
         elif method == "blank":
-            if self._writers.setdefault(arguments[0], process).dead:
+            first = self._writers.setdefault(arguments[0], process)
+            if first.dead and first is not process:
                 self._count("race: an erasure is finished by another node")
-        elif method == "put" and arguments[0] is Table.ALARMS:
-            limit = self._world.store.disk.mark(f"alarms/{arguments[1].partition('/')[0]}/limit")
-            if int(arguments[2].partition("/")[0]) <= limit:
+        elif method == "put" and arguments[0] is Table.ALARMS and "index" not in arguments[1]:
+            cursor = self._world.store.disk.mark(f"alarms/{arguments[1].partition('/')[0]}/cursor")
+            if int(arguments[2].partition("/")[0]) <= cursor:
                 self._count("race: an alarm lands behind the scan")
         elif method == "put" and arguments[0] is Table.MESSAGES and arguments[2] == "r":
             writer, _ = self._writers.get((arguments[1].split("/")[1], "inbox"), (process, ()))
-            if writer.dead and writer is not process:
+            if writer.dead and writer is not process and arguments[1] not in self._indexed:
                 self._count("race: a message is indexed by another node than stored it")
+            self._indexed.add(arguments[1])
         elif method == "get" and arguments[0] is Table.HEARTBEATS and not arguments[2]:
             self._looked(process, arguments[1], int(result or 0))
 

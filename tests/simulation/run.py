@@ -26,7 +26,9 @@ _AIMS = (
     {"send_message": 12, "node: die as it sends a request": 0.7, "erase at MessageSent": 0.5},
     {"look": 15, "node: pause": 0.2, "node: pause before a tool starts": 0.5},
     {"spawn_agent": 15, "stop at AgentSpawned": 0.3, "stop_agent": 2},
-    *({},) * 5,
+    {"listen": 9, "node: die as the model replies": 0.2},
+    {"produce": 8, "erase": 2, "bus: rewind offsets": 0.5},
+    *({},) * 4,
 )
 
 

@@ -18,6 +18,7 @@ from wakeline_consumers.fleet.ingest import Ingest
 from wakeline_infra.control.alarms import Alarms
 from wakeline_infra.control.bills import Bills
 from wakeline_infra.control.post import Post, _Tail
+from wakeline_infra.control.receipts import Receipts
 from wakeline_infra.store.patient import PatientStore
 from wakeline_infra.trajectory.blobs import Blobs
 from wakeline_infra.trajectory.log import Fenced, Log
@@ -149,6 +150,11 @@ async def an_erasure_that_leaves_blobs(real, *_):
     pass
 
 
+@plant(Receipts, "forget", "still has the hash", {"erase": 2})
+async def an_erasure_that_leaves_the_index_of_ids(real, *_):
+    pass
+
+
 @plant(Bills, "add", "Usage", {"node: die after a write": 0.03})
 async def a_charge_repeated_with_its_effects(real, bills, tenant, at_ms, id, charge):
     await real(bills, tenant, at_ms, f"{id}{asyncio.get_running_loop().time()}", charge)
@@ -158,5 +164,12 @@ async def a_charge_repeated_with_its_effects(real, bills, tenant, at_ms, id, cha
 def test_the_simulation_finds(monkeypatch, owner, name, bug, found_as, insist):
     real = getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *given, **named: bug(real, *given, **named))
-    found = (each for seed in range(SEEDS) for each in simulate(seed, insist=insist).violations)
-    assert any(re.search(found_as, str(each)) for each in found)
+
+    def shows_it(seed):
+        found = simulate(seed, insist=insist).violations
+        return any(re.search(found_as, str(each)) for each in found)
+
+    seed = next(filter(shows_it, range(SEEDS)), None)
+    assert seed is not None, f"None of {SEEDS} seeds found it."
+    monkeypatch.undo()
+    assert not simulate(seed, insist=insist).violations, "It fails without the bug, too."

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right, insort
 from operator import attrgetter
 
-from wakeline_schemas.limits import PAGE_BYTES
+from wakeline_infra.store.port import READ_BYTES
 
 _seq = attrgetter("seq")
 
@@ -26,6 +26,8 @@ class Disk:
 
     def read(self, log, seq, limit):
         start = bisect_left(entries := self.logs.get(log, []), seq, key=_seq)
+        # From anywhere else, Cassandra's adapter can miss the entries in the next bucket.
+        assert not start or entries[start - 1].last_seq + 1 == seq, f"{log} has no entry at {seq}."
         return _bounded(entries[start : start + limit])
 
     def read_back(self, log, seq, limit):
@@ -86,6 +88,6 @@ class Disk:
 
 
 def _bounded(entries):
-    while len(entries) > 1 and sum(len(entry.payload) for entry in entries) > PAGE_BYTES:
+    while sum(len(entry.payload) for entry in entries[:-1]) > READ_BYTES:
         entries.pop()
     return entries

@@ -5,6 +5,7 @@ import json
 import re
 from typing import NamedTuple
 
+from tests.simulation.loop import PROCESS
 from wakeline_infra import logs
 from wakeline_infra.models.error import ModelError
 from wakeline_schemas.entries import ToolResults
@@ -50,6 +51,9 @@ class FaultyModel:
         for word in ("Reply ", f"{step}."):
             reply.say(word)
             await asyncio.sleep(chance.span(0.01, 0.7))
+        if chance.strikes("node: die as the model replies"):
+            self._world.cluster.kill(PROCESS.get())
+            await asyncio.Event().wait()
         script = _script(prompt)
         for name, arguments in script or self._whims(agent, prompt):
             text = json.dumps(arguments)

@@ -14,10 +14,15 @@ def remains(world, life):
     if not record.erased or record.owner or record.metadata:
         yield Violation("Erasure", f"the row of {life.id} is not blank")
     for (table, partition), rows in disk.rows.items():
-        if table is Table.BLOBS and partition.startswith(f"{key}/") and rows:
+        if not rows or not partition.startswith(f"{key}/"):
+            continue
+        if table is Table.BLOBS:
             yield Violation("Erasure", f"{life.id} still has a blob")
-        elif rows and partition.startswith(f"{key}/") and partition[len(key) + 1 :] in letters:
+        elif partition[len(key) + 1 :] in letters:
             yield Violation("Erasure", f"{partition} still names a message")
+        elif table is Table.MESSAGES and world.archive.indexed_at[partition] < life.sealed_at:
+            # Only a write that raced the erasure may stay.
+            yield Violation("Erasure", f"{life.id} still has the hash of a message")
     for other in world.archive.lives.values():
         if life.id in _sources(other) and not other.erased:
             yield Violation("Erasure", f"{other.id} outlives {life.id}, which it depends on")
