@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.rig.mock_model import PROVIDERS, calls, cut_off
+from tests.e2e.trajectories.stories import revert
+from tests.rig.mock_model import PROVIDERS, calls, cut_off, says
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -84,6 +85,16 @@ async def test_a_call_id_that_the_model_repeats_is_replaced(world, provider):
     agent = await world.agent(provider, [[same, same], [same]])
     assert (await agent.ask("Again and again."))["status"] == "completed"
     assert len({request.json["call"] for request in world.tools.requests}) == 3
+
+
+async def test_a_server_that_takes_only_ids_of_nine_letters_gets_them_after_a_revert_too(world):
+    replies = [[calls("search", id="aB3dE6gH9")], [says("Found.")]]
+    agent = await world.agent("openai-chat", replies * 2)
+    await agent.ask("Find it.")
+    await revert(world, agent, 0)
+    await agent.ask("Find it again.")
+    first, second = (request.json["call"] for request in world.tools.requests)
+    assert first != second and second.isalnum() and len(second) == 9
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)

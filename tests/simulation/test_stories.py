@@ -1,6 +1,7 @@
 """What the simulation found, each told as the one story that leads to it."""
 
 import asyncio
+import gc
 import json
 
 import pytest
@@ -12,6 +13,7 @@ from tests.simulation.recovery import at_rest, recover
 from tests.simulation.world import World
 from wakeline_consumers.agent.builtin import BuiltIns
 from wakeline_consumers.fleet.heartbeats import Heartbeats
+from wakeline_infra.trajectory.blobs import Blobs
 from wakeline_schemas import events as ev
 from wakeline_schemas.values import AgentKey
 
@@ -196,6 +198,32 @@ async def test_a_writer_that_dies_as_it_stores_a_blob_for_an_erased_agent_leaves
     assert (await world.api.once("DELETE", "/agents/a", node=other)).ok
     just_after(world, "put", "blobs", world.cluster.kill)
     assert await at_rest(world) == []
+
+
+@simulated
+async def test_a_blob_that_meets_an_erasure_after_its_writer_was_cancelled_logs_no_error(world):
+    world.cluster.start("serve")
+    await agent(world, "a")
+    await at_rest(world)
+    store, key = world.platform(world.store).store, AgentKey("default", "a")
+    reached, erased, put = asyncio.Event(), asyncio.Event(), store.put
+
+    async def slow_put(table, partition, row, value):
+        if value:
+            reached.set()
+            await erased.wait()
+        await put(table, partition, row, value)
+
+    store.put = slow_put
+    writer = asyncio.create_task(Blobs(store).put(key, b"A secret."))
+    await reached.wait()
+    writer.cancel()
+    assert (await world.api.ask("DELETE", "/agents/a")).ok
+    await at_rest(world)
+    erased.set()
+    await asyncio.sleep(1)
+    del writer
+    gc.collect()
 
 
 @simulated

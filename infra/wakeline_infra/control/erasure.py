@@ -33,7 +33,7 @@ async def _reach(platform: Platform, root: AgentKey, cascade: bool) -> dict[Agen
     """The agent, its subagents and, with `cascade`, their forks. Each is after its source."""
     members, reached, forks = [root], {}, []
     for key in members:
-        if key in reached:  # a forked subagent is both a child and a fork
+        if key in reached:  # a fork that was asked for twice is tied twice
             continue
         async for page in platform.directory.newest(key.tenant, parent=key.agent):
             members += [child.key for child in page]

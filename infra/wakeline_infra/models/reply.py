@@ -1,5 +1,7 @@
 """A model's reply while it is being written."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Callable, Container
 from typing import Final, Literal
@@ -17,6 +19,8 @@ Kind = Literal["Thinking", "Content", "ToolCall"]
 
 # What all three providers accept back, and a URL can hold.
 _CALL_ID: Final = re.compile(r"[A-Za-z0-9_-]{1,40}")
+# Mistral's API and chat templates give such ids, and refuse a prompt that holds any other.
+_STRICT_CALL_ID: Final = re.compile(r"[A-Za-z0-9]{9}")
 _NOT_IN_A_NAME: Final = re.compile(r"[^A-Za-z0-9_-]")
 
 
@@ -63,7 +67,7 @@ class Reply:
         """Call a tool. To stream its arguments, leave them out and append them to the result."""
         # Local servers omit or reuse ids, and a model may invent a name that its API refuses.
         if not id or not _CALL_ID.fullmatch(id) or self._is_used(id):
-            id = f"call_{self.token.replace('.', '_')}_{len(self.drafts)}"
+            id = self._new_id(like=id or "")
         draft = self._add(Draft(self, "ToolCall", id, _NOT_IN_A_NAME.sub("_", name[:64]) or "_"))
         if arguments is not None:
             draft.append(msgspec.json.encode(arguments).decode())
@@ -127,6 +131,12 @@ class Reply:
         self._characters += characters
         if self._characters > limits.REPLY_CHARACTERS:
             raise _too_large(f"{limits.REPLY_CHARACTERS} characters")
+
+    def _new_id(self, like: str) -> str:
+        id = f"call_{self.token.replace('.', '_')}_{len(self.drafts)}"
+        if not _STRICT_CALL_ID.fullmatch(like):
+            return id
+        return base64.b64encode(hashlib.sha256(id.encode()).digest(), b"Aa")[:9].decode()
 
     def _is_used(self, call: str) -> bool:
         return call in self._used_call_ids or any(each.call == call for each in self.drafts)

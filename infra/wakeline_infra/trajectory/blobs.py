@@ -31,7 +31,10 @@ class Blobs:
         digest = digest_of(data)
         await self._store.put(Table.BLOBS, str(owner), digest, b"")  # for an erasure to find it
         await self._refuse_if_erased(owner, digest)
-        await asyncio.shield(self._write(owner, digest, data))  # a cancel must not skip its check
+        writing = asyncio.create_task(self._write(owner, digest, data))
+        # After a cancel nobody takes its error, which asyncio would log as a crash.
+        writing.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.shield(writing)  # a cancel must not skip its check
         return digest
 
     async def _write(self, owner: AgentKey, digest: str, data: bytes) -> None:

@@ -1,12 +1,14 @@
 """Runs the checker on what is stored. It only reads, and agents may be running."""
 
+from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from wakeline_infra.platform import Platform
 from wakeline_infra.trajectory.history import History
-from wakeline_infra.trajectory.log import INBOX
+from wakeline_infra.trajectory.log import INBOX, Log
 from wakeline_schemas import events as ev
 from wakeline_schemas.agents import AgentRecord
+from wakeline_schemas.commits import StoredCommit
 from wakeline_schemas.errors import Damaged, Erased
 from wakeline_schemas.projections.checker import Checker
 from wakeline_schemas.values import AgentKey
@@ -28,6 +30,16 @@ async def check_agent(platform: Platform, key: AgentKey, record: AgentRecord) ->
     return Findings(events, violations)
 
 
+async def _all_commits(log: Log) -> AsyncIterator[StoredCommit]:
+    """To a forward read, a hole can look like the end."""
+    reached, end = log.base, await log.last_seq()
+    async for stored in log.commits():
+        reached = stored.last_seq
+        yield stored
+    if reached < end:
+        raise Damaged(f"{log.name} cannot be read past {reached}, and ends at {end}.")
+
+
 async def _check(platform: Platform, history: History) -> Findings:
     violations: list[str] = []
     prompt, events, base = None, 0, history.log.base
@@ -35,7 +47,7 @@ async def _check(platform: Platform, history: History) -> Findings:
         fork_point = await history.event(base) if base else None
         checker = Checker(fork_point, await history.conversation(base))
         violations = checker.violations
-        async for stored in history.log.commits():
+        async for stored in _all_commits(history.log):
             checker.begin_commit(stored)
             for placed in stored.placed():
                 checker.add_event(placed)
@@ -55,7 +67,7 @@ async def _check(platform: Platform, history: History) -> Findings:
                     ):
                         await history.named_blob(blob)
             checker.end_commit(stored)
-        async for stored in platform.log(history.key, INBOX).commits():
+        async for stored in _all_commits(platform.log(history.key, INBOX)):
             checker.add_inbox_commit(stored)
         checker.end()
     except Damaged as error:
