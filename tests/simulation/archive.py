@@ -72,7 +72,10 @@ class Archive:
 
     def tap(self, applied):
         process, method, arguments, result = applied
-        if method == "append" and result == arguments[1].token:
+        if method == "append" and "/blob-" in arguments[0]:
+            if arguments[1].payload:
+                self.unerased.append(*arguments)
+        elif method == "append" and result == arguments[1].token:
             self._appended(process, *arguments)
         elif method == "claim":
             self.unerased.claim(*arguments)
@@ -83,7 +86,7 @@ class Archive:
                     life.sealed_at = self._chance.step
                 elif not life.record.summarizes:
                     self.agents[id] = life
-        elif method == "put" and arguments[0] in (Table.BLOBS, Table.DIRECTORY):
+        elif method == "put" and arguments[0] is Table.DIRECTORY:
             self.unerased.put(*arguments, stamp=1)
         elif method == "put" and arguments[0] is Table.MESSAGES:
             self.indexed_at[arguments[1]] = self._chance.step

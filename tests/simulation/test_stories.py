@@ -1,7 +1,6 @@
 """What the simulation found, each told as the one story that leads to it."""
 
 import asyncio
-import gc
 import json
 
 import pytest
@@ -201,29 +200,20 @@ async def test_a_writer_that_dies_as_it_stores_a_blob_for_an_erased_agent_leaves
 
 
 @simulated
-async def test_a_blob_that_meets_an_erasure_after_its_writer_was_cancelled_logs_no_error(world):
+async def test_a_chunk_that_reaches_the_store_after_an_erasure_is_refused(world):
     world.cluster.start("serve")
     await agent(world, "a")
-    await at_rest(world)
-    store, key = world.platform(world.store).store, AgentKey("default", "a")
-    reached, erased, put = asyncio.Event(), asyncio.Event(), store.put
-
-    async def slow_put(table, partition, row, value):
-        if value:
-            reached.set()
-            await erased.wait()
-        await put(table, partition, row, value)
-
-    store.put = slow_put
-    writer = asyncio.create_task(Blobs(store).put(key, b"A secret."))
-    await reached.wait()
-    writer.cancel()
+    chunks = []
+    world.store.taps.append(
+        lambda call: "/blob-" in str(call.arguments[:1]) and chunks.append(call)
+    )
+    await Blobs(world.store).put(AgentKey("default", "a"), b"A secret." * 100_000)
+    sent = [call.arguments for call in chunks if call.method == "append"]
     assert (await world.api.ask("DELETE", "/agents/a")).ok
-    await at_rest(world)
-    erased.set()
-    await asyncio.sleep(1)
-    del writer
-    gc.collect()
+    assert await at_rest(world) == []
+    for log, entry in sent:
+        await world.store.append(log, entry)
+    assert len(sent) == 2 and await at_rest(world) == []
 
 
 @simulated

@@ -44,7 +44,7 @@ class Knowledge:
             raise TooLarge("too_large", detail)
         blob = await self._blobs.put(owner, data)
         await self._store.put(Table.KNOWLEDGE, str(owner), name, f"{blob} {len(data)}".encode())
-        if await Log(self._store, owner, MAIN).is_sealed():  # as for a blob
+        if await Log(self._store, owner, MAIN).is_sealed():  # the erasure may have passed
             await self.erase(owner)
             raise Erased
         return views.Knowledge(name, blob, len(data))

@@ -10,15 +10,16 @@ def remains(world, life):
     for head in ("main", "inbox"):
         if any(entry.payload for entry in disk.logs.get(f"{key}/{head}", ())):
             yield Violation("Erasure", f"{life.id}/{head} is not blank")
+    for log, entries in disk.logs.items():
+        if log.startswith(f"{key}/blob-") and any(entry.payload for entry in entries):
+            yield Violation("Erasure", f"{life.id} still has a blob")
     record = AGENT.decode(disk.get(Table.AGENTS, key, ""))
     if not record.erased or record.owner or record.metadata:
         yield Violation("Erasure", f"the row of {life.id} is not blank")
     for (table, partition), rows in disk.rows.items():
         if not rows or not partition.startswith(f"{key}/"):
             continue
-        if table is Table.BLOBS:
-            yield Violation("Erasure", f"{life.id} still has a blob")
-        elif partition[len(key) + 1 :] in letters:
+        if partition[len(key) + 1 :] in letters:
             yield Violation("Erasure", f"{partition} still names a message")
         elif table is Table.MESSAGES and world.archive.indexed_at[partition] < life.sealed_at:
             # Only a write that raced the erasure may stay.
