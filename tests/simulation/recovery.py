@@ -3,6 +3,7 @@
 import asyncio
 
 from tests.simulation.judge.progress import outstanding, unfinished
+from wakeline_api.views import FIRST_MESSAGE
 from wakeline_schemas.projections.control import open_calls, waiting_for
 from wakeline_schemas.values import Timing
 
@@ -18,7 +19,11 @@ async def recover(world):
     await asyncio.sleep(_LATEST_FAULT_S)
     for _ in range(_ROUNDS):
         if left := await at_rest(world):
-            return left
+            if not (unacknowledged := _last_sends_that_failed(world)):
+                return left
+            for failed in unacknowledged:
+                await world.api.ask(failed.method, failed.path, failed.body)
+            continue
         if not (requests := await _releases(world)):
             break
         for request in requests:
@@ -34,6 +39,29 @@ async def at_rest(world):
         await _end_repeating_schedules(world)
         await asyncio.sleep(3)
     return left
+
+
+def _last_sends_that_failed(world):
+    """Only an acknowledgement promises an activation. The 503 says to send such a one again.
+
+    A send can be stored by a node that dies before its alarm is certain to be seen.
+    """
+    found = []
+    for life in world.archive.agents.values():
+        if life.erased or not life.inbox or life.inbox[-1].seq <= life.control.inbox.read:
+            continue
+        last = life.inbox[-1]
+        sends = [each for each in world.seen.exchanges if _sends(each, life.id, last.event)]
+        if sends and all(each.answer.status in (0, 503) for each in sends):
+            found.append(sends[-1])
+    return found
+
+
+def _sends(exchange, agent, letter):
+    id = (exchange.body or {}).get("id")
+    if exchange.path.endswith("/forks"):
+        return (id, letter.message_id) == (agent, FIRST_MESSAGE)
+    return exchange.path.startswith(f"/agents/{agent}/messages") and id == letter.message_id
 
 
 async def _end_repeating_schedules(world):
