@@ -47,7 +47,7 @@ class Report:
         for title, counts in (("Faults", self.faults), ("Work", self.work)):
             lines += [title, *(f"{counts[name]:>8}  {name}" for name in sorted(counts))]
         lines += [f"wakeline check: {self.checked}", f"Violations: {len(self.violations)}"]
-        return "\n".join([*lines, *self.violations[:30]])
+        return "\n".join([*lines, *self.violations])
 
 
 async def run_trial(

@@ -87,14 +87,22 @@ async def test_a_call_id_that_the_model_repeats_is_replaced(world, provider):
     assert len({request.json["call"] for request in world.tools.requests}) == 3
 
 
-async def test_a_server_that_takes_only_ids_of_nine_letters_gets_them_after_a_revert_too(world):
+async def test_a_server_that_takes_only_ids_of_nine_letters_gets_one_in_place_of_a_repeat(world):
     replies = [[calls("search", id="aB3dE6gH9")], [says("Found.")]]
     agent = await world.agent("openai-chat", replies * 2)
     await agent.ask("Find it.")
-    await revert(world, agent, 0)
     await agent.ask("Find it again.")
     first, second = (request.json["call"] for request in world.tools.requests)
     assert first != second and second.isalnum() and len(second) == 9
+
+
+async def test_a_short_id_that_no_call_has_had_is_kept_after_a_revert(world):
+    replies = [[calls("search", id="one")], [says("Found.")], [calls("search", id="two")]]
+    agent = await world.agent(replies=replies)
+    await agent.ask("Find it.")
+    await revert(world, agent, 0)
+    await agent.ask("Find it again.")
+    assert [request.json["call"] for request in world.tools.requests] == ["one", "two"]
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)

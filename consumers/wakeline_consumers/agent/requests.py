@@ -132,7 +132,7 @@ class Requests:
         journal.append(ev.IterationStart(prompt.hash(), prompt.weight()))
         await journal.commit()
         metrics.ITERATIONS.inc()
-        reply = Reply(journal.token, replies.UsedIds(conversation))
+        reply = Reply(journal.token, replies.UsedIds(conversation, self._control))
         if context.asked_ms is not None:
             reply.on_first_block = self._time_first_token
         context.live.reply_began(key, context.agent.head.seq, reply)

@@ -69,16 +69,13 @@ class History:
 
     async def conversation(self, until: int) -> Conversation:
         """It reads back no further than the newest summary."""
-        line, taken = Line(), 0
+        line = Line()
         async with aclosing(self.line_back(until)) as found:
             async for placed in found:
                 line.take(placed)
-                taken += 1
                 if line.complete:
                     break
-        conversation = line.conversation()
-        conversation.is_whole = taken == until and conversation.is_whole
-        return conversation
+        return line.conversation()
 
     async def last_boundary(self) -> int | None:
         """A revert or a fork leaves the agent at one too, with another conversation."""

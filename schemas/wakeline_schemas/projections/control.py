@@ -27,6 +27,9 @@ from wakeline_schemas.values import NO_USAGE, TOO_LONG, Usage
 
 Status = Literal["idle", "running", "waiting", "stopped"]
 
+_RANDOM_ID_CHARACTERS: Final = 20  # hosted providers' ids are longer; a shorter one may be counted
+_REMEMBERED_IDS: Final = 64
+
 
 class _Illegal(Exception):
     pass
@@ -258,7 +261,7 @@ def _validated(control: Control, event: ev.ToolParametersValidated, at_ms: int) 
 def _approval_required(control: Control, event: ev.ToolApprovalRequired, at_ms: int) -> None:
     call = _call_at(control, event.call, "validated")
     call.key = event.key
-    _wait(call, "approval", at_ms, event.expires_in)
+    _wait(control, call, "approval", at_ms, event.expires_in)
 
 
 def _approval_decided(control: Control, event: ev.ToolApprovalDecided, at_ms: int) -> None:
@@ -274,10 +277,14 @@ def _started(control: Control, event: ev.ToolExecutionStart, at_ms: int) -> None
 
 
 def _result_awaited(control: Control, event: ev.ToolResultAwaited, at_ms: int) -> None:
-    _wait(_call_at(control, event.call, "started"), "result", at_ms, event.expires_in)
+    _wait(control, _call_at(control, event.call, "started"), "result", at_ms, event.expires_in)
 
 
-def _wait(call: OpenCall, stage: Stage, at_ms: int, expires_in: float | None) -> None:
+def _wait(
+    control: Control, call: OpenCall, stage: Stage, at_ms: int, expires_in: float | None
+) -> None:
+    if len(id := call.call.call) < _RANDOM_ID_CHARACTERS and id not in control.waited:
+        control.waited = [*control.waited, id][-_REMEMBERED_IDS:]
     call.stage, call.since_ms = stage, at_ms
     call.expires_ms = None if expires_in is None else _later(at_ms, expires_in)
 

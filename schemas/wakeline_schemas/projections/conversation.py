@@ -23,7 +23,6 @@ class Conversation:
         # It only grows. When anything else changes it is a new list, and prompts start again.
         self.entries: list[Entry] = []
         self.call_ids: set[str] = set()
-        self.is_whole = True  # no revert or summary has taken calls out of it
         self.files: list[FilePart] = []
         self.summary_bytes = 0
         self.digest: Digest | None = None  # a summarizer's
@@ -76,7 +75,7 @@ class Conversation:
             case ev.PromptCompactionEnd():
                 summary = wording.summary(event.summary)
                 self._restart([summary, *_unsigned(self.entries[self._covered :])])
-                self.summary_bytes, self.is_whole = len(summary.text.encode()), False
+                self.summary_bytes = len(summary.text.encode())
             case ev.ThreadForkConfig():
                 self._inherit(event)
             case Unknown():

@@ -42,8 +42,12 @@ def calls_of(life):
 def judge(world):
     calls = {id: calls_of(life) for id, life in world.archive.agents.items()}
     for agent, made in calls.items():
-        if len({each.id for each in made}) < len(made):
-            yield Violation("Waiting calls", f"two of {agent} share an id, and so their answers")
+        waited = set()
+        for each in made:
+            if each.id in waited:
+                yield Violation("Waiting calls", f"two of {agent} share an id, and so an answer")
+            if each[ev.ToolApprovalRequired] or each[ev.ToolResultAwaited]:
+                waited.add(each.id)
     yield from _runs(world, calls)
     yield from _answers(world, calls)
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from wakeline_infra.models.error import ModelError
 from wakeline_schemas import events as ev
 from wakeline_schemas.projections.conversation import Conversation
-from wakeline_schemas.state import Turn
+from wakeline_schemas.state import Control, Turn
 from wakeline_schemas.text import clean
 from wakeline_schemas.values import TOO_LONG, Failure, Usage
 
@@ -19,7 +19,6 @@ _FAILURES_BEFORE_SWITCH: Final = 2
 _FOR_GOOD_S: Final = 1e9  # beyond any `retry_for`, however often that begins again
 _TOO_LONG_FAILURES: Final = 12  # each compacts, or halves a summarizer's piece
 _ERROR_CHARACTERS: Final = 2000
-_RANDOM_ID_CHARACTERS: Final = 20  # hosted providers' ids are longer; a shorter one may be counted
 
 
 class Retries(NamedTuple):
@@ -30,12 +29,12 @@ class Retries(NamedTuple):
 class UsedIds:
     """The ids that a new call must not have, or a late approval of an old call would decide it."""
 
-    def __init__(self, conversation: Conversation) -> None:
+    def __init__(self, conversation: Conversation, control: Control) -> None:
         self._conversation = conversation
+        self._control = control
 
     def __contains__(self, id: object) -> bool:
-        may_be_forgotten = not self._conversation.is_whole and len(str(id)) < _RANDOM_ID_CHARACTERS
-        return may_be_forgotten or id in self._conversation.call_ids
+        return id in self._conversation.call_ids or id in self._control.waited
 
 
 def after_reply(blocks: list[ev.Block], usage: Usage, finish: ev.Finish) -> list[ev.Event]:
