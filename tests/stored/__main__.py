@@ -48,7 +48,7 @@ async def _write(kind: str, deploy) -> Fixture:
 
 
 def _event_types(statements: list[str]) -> list[str]:
-    rows = [each for each in statements if re.match('INSERT INTO "?logs', each)]
+    rows = [each for each in statements if re.match('INSERT INTO "?logs(?!.*/blob-)', each)]
     payloads = [bytes.fromhex(found) for row in rows for found in _PAYLOAD.findall(row)]
     commits = [COMMIT.decode(unpack(payload)) for payload in payloads]
     return sorted({type(event).__name__ for commit in commits for event in commit.events})
