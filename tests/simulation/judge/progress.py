@@ -59,7 +59,13 @@ def _work(life):
         rests = all(call.stage == "result" and call.expires_ms is None for call in calls)
         return None if rests and turn.waiting_for else "has calls that do not end"
     if turn is not None:
-        return None if turn.waiting_for == "budget" else "has a turn that does not end"
+        # A clock that was ahead may have set a back-off that has yet to pass.
+        backs_off = turn.retry_at_ms > EPOCH_MS + asyncio.get_running_loop().time() * 1000
+        return (
+            None
+            if turn.waiting_for == "budget" and not backs_off
+            else "has a turn that does not end"
+        )
     left = life.unanswered()
     if control.stopped_at is not None:
         left = [each for each in left if each.event.ends_a_stop or each.seq < control.stopped_at]
