@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from confluent_kafka import murmur2
+from confluent_kafka import KafkaError, KafkaException, murmur2
 from confluent_kafka.admin import AdminClient, ConfigResource
 from msgspec.structs import replace
 from prometheus_client import REGISTRY
@@ -15,7 +15,7 @@ from local.servers import kcat
 from tests.contract.brokers import SHARDS, Node, Reader, client_config
 from tests.contract.proxy import Proxy
 from tests.contract.waiting import settled, until
-from wakeline_infra.bus.kafka import KafkaBus, admin, group, migrate_kafka
+from wakeline_infra.bus.kafka import KafkaBus, admin, group, live, migrate_kafka
 from wakeline_infra.bus.kafka.fleet import BACKLOG_ACTIVATIONS
 from wakeline_infra.bus.kafka.topics import Topics
 from wakeline_infra.bus.port import Record
@@ -237,3 +237,18 @@ async def test_an_outage_is_noticed_and_its_end_too(kafka, topics):
         await bus.close()
     with pytest.raises(Unavailable):
         await bus.publish_result("agent", b"")
+
+
+async def test_a_node_that_starts_during_an_election_waits_for_the_leader(
+    kafka_broker, monkeypatch
+):
+    refusals, real = [KafkaError.NOT_LEADER_FOR_PARTITION] * 2, live.edge_offsets
+
+    def leaderless_at_first(*arguments):
+        if refusals:
+            raise KafkaException(KafkaError(refusals.pop()))
+        return real(*arguments)
+
+    monkeypatch.setattr(live, "edge_offsets", leaderless_at_first)
+    async with kafka_broker.bus.read_frames("api-1", print):
+        assert not refusals

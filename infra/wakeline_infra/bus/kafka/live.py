@@ -5,18 +5,22 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from typing import Final
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition, murmur2
 
 from wakeline_infra.bus.kafka.config import describe, live_config, new_client
 from wakeline_infra.bus.kafka.polling import deliver, edge_offsets, finish, take_batch
 from wakeline_infra.bus.kafka.topics import Topics
+from wakeline_infra.patience import Patience
 from wakeline_schemas.avro.codec import LIVE
 from wakeline_schemas.errors import Unavailable
 from wakeline_schemas.frames import Frame
 from wakeline_schemas.settings import KafkaSettings
 
 log = logging.getLogger(__name__)
+
+_ELECTION_S: Final = 20.0
 
 
 def partition_of(node: str, shards: int) -> int:
@@ -51,7 +55,8 @@ async def read_live(
                 deliver(messages, LIVE, lambda live: receive(live.frame))
 
     try:
-        await loop.run_in_executor(thread, start)
+        # A partition has no leader for a moment when it is new, and when a broker restarts.
+        await Patience(_ELECTION_S).call(loop.run_in_executor, thread, start)
         reading = asyncio.create_task(read())
         try:
             yield
