@@ -12,6 +12,7 @@ from tests.simulation.recovery import at_rest, recover
 from tests.simulation.world import World
 from wakeline_consumers.agent.builtin import BuiltIns
 from wakeline_consumers.fleet.heartbeats import Heartbeats
+from wakeline_infra.control.ties import Ties
 from wakeline_infra.trajectory.blobs import Blobs
 from wakeline_schemas import events as ev
 from wakeline_schemas.values import AgentKey
@@ -281,3 +282,17 @@ async def test_an_error_in_a_built_in_tool_fails_the_call_and_not_the_turn(world
     assert done.event.status == "completed"
     assert [each.event.outcome for each in life.events(ev.ToolExecutionEnd)] == ["error"]
     assert "ZeroDivisionError" in world.seen.crashes.pop()
+
+
+@simulated
+async def test_another_erasures_close_does_not_make_one_start_again_but_a_fork_does(world):
+    world.cluster.start("serve")
+    await agent(world, "a")
+    platform, key = world.platform(world.store), AgentKey("default", "a")
+    first, second, third = (Ties(platform, key) for _ in range(3))
+    for each in (first, second, third):
+        await each.read()
+    assert await first.close() and await second.close()
+    await asyncio.sleep(61)
+    await Ties(platform, key).tie("fork")
+    assert not await third.close()

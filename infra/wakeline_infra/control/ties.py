@@ -53,8 +53,16 @@ class Ties:
         return ties
 
     async def close(self) -> bool:
-        """False if a fork was tied since `read`."""
-        return await self._append(TiesClosed())
+        """False if a fork was tied since `read`.
+
+        Another erasure's close is no reason to start again: two would undo each other for ever.
+        """
+        while not await self._append(TiesClosed()):
+            async for stored in self._log.commits(self._last.last_seq if self._last else 0):
+                self._last = stored
+                if isinstance(stored.commit.events[0], ForkTied):
+                    return False
+        return True
 
     async def _append(self, tie: Tie) -> bool:
         sources, last = self._platform.sources, self._last
