@@ -94,7 +94,7 @@ def test_a_wrong_prompt_hash_is_found(data):
 )
 def test_a_missing_blob_is_found(data, kind, field):
     digest = attrgetter(field)(next(iter(data.events(kind).values())))
-    data.sql("DELETE FROM blobs WHERE part LIKE ?", f"%/{digest}")
+    data.sql("DELETE FROM logs WHERE log LIKE ?", f"%/blob-{digest}")
     [found] = violations(data)
     assert digest in found and "missing" in found
 
