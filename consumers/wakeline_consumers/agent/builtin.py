@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import msgspec
-
 from wakeline_consumers.agent.context import Context
 from wakeline_consumers.agent.decisions import budgets, turns
 from wakeline_consumers.chats import overseeing
+from wakeline_consumers.tools.results import as_json
 from wakeline_infra.control.timing import first_time
 from wakeline_schemas import events as ev
 from wakeline_schemas import excerpts, limits
@@ -42,7 +41,7 @@ class BuiltIns:
         builder = (await overseeing.builder_of(self._context, project)).key.agent
         hops = self._context.control.ledger.hops + 1
         self._append(ev.MessageSent(builder, "request", content, hops, directs=True))
-        return _json(project=project, agent=builder, status="sent")
+        return as_json(project=project, agent=builder, status="sent")
 
     async def _spawn_agent(self, type: str, content: str, fork: bool = False) -> str:
         context = self._context
@@ -75,7 +74,7 @@ class BuiltIns:
         if record is None or record.parent is None:
             raise _not_addressable(agent)
         self._append(ev.StopSent(agent))
-        return _json(agent=agent, status="stopping")
+        return as_json(agent=agent, status="stopping")
 
     async def _report_progress(self, content: str) -> str:
         reports = turns.progress(self._context.control, self._context.record.parent, content)
@@ -98,7 +97,7 @@ class BuiltIns:
         if name not in schedules and len(schedules) >= limits.SCHEDULES:
             raise Invalid("limit_reached", f"You have {limits.SCHEDULES} schedules. Remove one.")
         self._append(ev.ScheduleSet(name, new.content, *first_time(new, self._context.now_ms())))
-        return _json(name=name, next_at=moment(schedules[name].due_ms))
+        return as_json(name=name, next_at=moment(schedules[name].due_ms))
 
     async def _read_output(self, blob: str, offset: float = 0) -> str:
         if not is_id(blob) or (data := await self._context.agent.history.blob(blob)) is None:
@@ -131,13 +130,9 @@ class BuiltIns:
     def _request(self, to: str, content: str, grant: Grant | None) -> str:
         hops = self._context.control.ledger.hops + 1
         self._append(ev.MessageSent(to, "request", content, hops, grant=grant))
-        return _json(agent=to, status="sent")
+        return as_json(agent=to, status="sent")
 
 
 def _not_addressable(agent: str) -> NotFound:
     """The same whether it exists or not, so that a model cannot probe for others' agents."""
     return NotFound("agent_not_found", f"There is no agent `{agent[:200]}` that you may address.")
-
-
-def _json(**fields: object) -> str:
-    return msgspec.json.encode(fields).decode()

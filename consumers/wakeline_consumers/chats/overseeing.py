@@ -7,7 +7,7 @@ from typing import Final
 import msgspec
 
 from wakeline_consumers.agent.context import Context
-from wakeline_consumers.tools.results import shortened
+from wakeline_consumers.tools.results import as_json, shortened
 from wakeline_infra.chats import workspaces
 from wakeline_infra.control.directory import Listed
 from wakeline_infra.trajectory.history import History
@@ -35,10 +35,10 @@ async def list_projects(context: Context, cursor: str, room_bytes: int) -> str:
             for listed, summary in zip(page, summaries, strict=True):
                 room_bytes -= len(msgspec.json.encode(summary))
                 if projects and (room_bytes < 0 or len(projects) == _PAGE_PROJECTS):
-                    return _json({"projects": projects, "next": cursor})
+                    return as_json(projects=projects, next=cursor)
                 projects += filter(None, [summary])
                 cursor = listed.row
-    return _json({"projects": projects})
+    return as_json(projects=projects)
 
 
 async def read_project(context: Context, project: str, room_bytes: int) -> str:
@@ -48,7 +48,7 @@ async def read_project(context: Context, project: str, room_bytes: int) -> str:
         if state["build"] is not None:
             state["build"]["output"] = state["build"]["output"][-room_bytes // 8 :]
         room_bytes -= len(msgspec.json.encode(state))
-        return _json(state | {"conversation": await _recent(builder, room_bytes)})
+        return as_json(**state, conversation=await _recent(builder, room_bytes))
     except Erased:  # to the loop, that would mean this agent
         raise NotFound("project_not_found", "The project was erased.") from None
 
@@ -96,7 +96,3 @@ def _workspace(context: Context) -> str:
     if (place := context.record.workplace) is None or place.project is not None:
         raise Invalid("no_workspace", "You are not the chat agent of a workspace.")
     return place.workspace
-
-
-def _json(value: JsonObject) -> str:
-    return msgspec.json.encode(value).decode()

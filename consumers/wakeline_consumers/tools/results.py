@@ -2,6 +2,8 @@
 
 from typing import Final
 
+import msgspec
+
 from wakeline_consumers.tools.interface import ToolResult
 from wakeline_schemas import limits
 from wakeline_schemas.text import clean
@@ -25,6 +27,10 @@ def timed_out(timeout_s: float) -> ToolResult:
 def bounded(result: ToolResult) -> ToolResult:
     size_bytes = len(result.content if result.content.isascii() else result.content.encode())
     return TOO_LARGE if size_bytes > limits.RESULT_BYTES else result
+
+
+def as_json(**fields: object) -> str:
+    return msgspec.json.encode(fields).decode()
 
 
 def shortened(text: str, characters: int) -> str:

@@ -11,7 +11,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from wakeline_infra.control.erasure import request_erasure
-from wakeline_infra.control.spawning import is_repeat, metadata_of
+from wakeline_infra.control.spawning import id_taken, is_repeat, metadata_of
 from wakeline_infra.control.standing import Standing
 from wakeline_infra.platform import Platform
 from wakeline_infra.sandbox.port import Branch
@@ -19,7 +19,7 @@ from wakeline_infra.sandbox.templates import templates_of
 from wakeline_infra.trajectory.history import History
 from wakeline_schemas import views
 from wakeline_schemas.agents import AgentRecord, Checkout, Workplace
-from wakeline_schemas.errors import Conflict, Invalid, NotFound, Unavailable
+from wakeline_schemas.errors import Invalid, NotFound, Unavailable
 from wakeline_schemas.events import BuildFinished
 from wakeline_schemas.requests import NewProject, NewWorkspace
 from wakeline_schemas.settings.chats import BUILDER, CHAT
@@ -53,7 +53,7 @@ async def create_workspace(platform: Platform, tenant: str, new: NewWorkspace) -
     wanted = replace(wanted, workplace=Workplace(id, None, new.name))
     record = await platform.directory.read(key) or await platform.directory.create(key, wanted)
     if not is_repeat(record, wanted):
-        raise _taken("workspace", id, record)
+        raise id_taken("workspace", id, record)
     return platform.history(key, record)
 
 
@@ -75,9 +75,9 @@ async def create_project(
             await platform.sandboxes.erase(checkout.repository)
     place, project = record.workplace, record.project
     if record.erased or not (place and project and record.is_principal):
-        raise _taken("project", id, record)
+        raise id_taken("project", id, record)
     if (place.name, project.template) != (new.name, template):
-        raise _taken("project", id, record)
+        raise id_taken("project", id, record)
     try:  # an erasure of the workspace looks for projects after it, so one of the two sees this
         await find(platform, tenant, workspace)
     except NotFound:
@@ -150,8 +150,3 @@ async def _begin_repository(platform: Platform, id: str, template: str) -> Check
 def _require_chats(platform: Platform) -> None:
     if platform.settings.chats is None:
         raise Invalid("chats_not_configured", "This service's configuration has no [chats].")
-
-
-def _taken(kind: str, id: str, record: AgentRecord) -> Conflict:
-    how = "was erased, and its id stays taken" if record.erased else "exists, with another body"
-    return Conflict("id_conflict", f"The {kind} `{id}` {how}.")

@@ -55,7 +55,7 @@ async def spawn(platform: Platform, key: AgentKey, new: NewAgent) -> AgentRecord
             await platform.blobs.put(key, data)
         record = await platform.directory.create(key, wanted)
     if not is_repeat(record, wanted):
-        raise _taken(key, record)
+        raise id_taken("agent", key.agent, record)
     return record
 
 
@@ -101,7 +101,7 @@ async def fork(platform: Platform, source: History, key: AgentKey, new: NewFork)
         or (record.fork.source, record.type, record.preset) != (source.key.agent, type, preset)
         or new.at not in (None, record.fork.seq)
     ):
-        raise _taken(key, record)
+        raise id_taken("agent", key.agent, record)
     await begin_fork(platform, platform.history(key, record))
     if record.project is not None:
         with suppress(Unavailable):  # its first use makes the branch too
@@ -184,6 +184,6 @@ def _piece_bytes(settings: Settings, model: str | None) -> int:
     return tokens * BYTES_PER_TOKEN * 2 // 3 - 1000
 
 
-def _taken(key: AgentKey, record: AgentRecord) -> Conflict:
+def id_taken(kind: str, id: str, record: AgentRecord) -> Conflict:
     how = "was erased, and its id stays taken" if record.erased else "exists, with another body"
-    return Conflict("id_conflict", f"The agent `{key.agent}` {how}.")
+    return Conflict("id_conflict", f"The {kind} `{id}` {how}.")
