@@ -12,6 +12,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 _SPINS = 200_000  # callbacks at one instant
+_STEPS = 1_000_000  # callbacks in a whole run, of which a seed needs about 10,000
 
 
 class Process:
@@ -72,6 +73,7 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         self.ready = deque()
         self._on_error = on_error
         self._now = 0.0
+        self._steps = 0
         self._timers = []
         self._numbers = count()
         self._tasks = {}  # a dead process's too, or collecting them would run their `finally`
@@ -140,6 +142,7 @@ class VirtualLoop(asyncio.AbstractEventLoop):
             if process.held is not None:
                 process.held.append(handle)
                 continue
+            self._steps += 1
             try:
                 handle.context.run(handle.callback, *handle.arguments)
             except Exception as error:
@@ -149,6 +152,8 @@ class VirtualLoop(asyncio.AbstractEventLoop):
     def _next_timer(self):
         if not self._timers:
             raise Stuck("Everything waits, and no timer is set.")
+        if self._steps > _STEPS:
+            raise Stuck("The run works without end.")
         when, _, handle = heappop(self._timers)
         if handle.callback is not None:
             self._now = max(self._now, when)
