@@ -1,14 +1,15 @@
-"""What only SQLite has: files that erased text must leave."""
+"""What only SQLite has: files that erased text must leave, and a disk to wait for."""
 
 import asyncio
 import sqlite3
+import threading
 from contextlib import closing
 from random import Random
 
 import pytest
 
 from wakeline_infra.store.port import LogEntry, Table
-from wakeline_infra.store.sqlite import SqliteStore
+from wakeline_infra.store.sqlite import SqliteStore, writer
 from wakeline_schemas.errors import Unavailable
 
 OWNERS = [f"<secret of {number}>" for number in range(10)]
@@ -95,3 +96,28 @@ async def test_a_scrub_fails_while_a_backup_still_reads_the_old_text(store, on_d
         await store.put(Table.BLOBS, "other", "key", b"Writes go on.")
     await store.scrub()
     assert not on_disk("<secret>")
+
+
+async def test_the_write_ahead_log_stays_bounded(store, tmp_path):
+    for seq in range(1, 600):
+        await store.append("log", LogEntry(seq, 1, "write", bytes(100_000)))
+    assert (tmp_path / "store.db-wal").stat().st_size < 25_000_000
+
+
+@pytest.mark.parametrize(
+    ("quick_s", "size_bytes", "on_the_loop"), [(60, 100, True), (60, 10**6, False), (0, 100, False)]
+)
+async def test_the_loop_waits_for_the_disk_only_if_that_is_quick_and_the_commit_small(
+    store, monkeypatch, quick_s, size_bytes, on_the_loop
+):
+    threads, sync = [], writer.Writer._sync
+
+    def noted(self):
+        threads.append(threading.current_thread())
+        sync(self)
+
+    monkeypatch.setattr(writer, "_QUICK_S", quick_s)
+    monkeypatch.setattr(writer.Writer, "_sync", noted)
+    for seq in (1, 2):
+        await store.append("log", LogEntry(seq, 1, "write", bytes(size_bytes)))
+    assert [each is threading.current_thread() for each in threads] == [False, on_the_loop]

@@ -17,7 +17,7 @@ PRAGMA fullfsync = ON;
 PRAGMA secure_delete = ON;
 PRAGMA temp_store = MEMORY;
 PRAGMA cache_size = -4096;
-PRAGMA wal_autocheckpoint = 4000;
+PRAGMA wal_autocheckpoint = 0;
 PRAGMA journal_size_limit = 67108864;
 CREATE TABLE IF NOT EXISTS logs (
     log TEXT NOT NULL, seq INTEGER NOT NULL, size INTEGER NOT NULL, token TEXT NOT NULL,

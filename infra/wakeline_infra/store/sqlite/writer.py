@@ -3,13 +3,18 @@
 Statements run on the event loop, and only the wait for the disk runs in a thread. The reason is
 the interpreter lock: `sqlite3` gives it up around every statement, and a thread that ran them
 would wait up to 5 ms to get it back each time. Writes that arrive during one commit share the next.
+
+A fast disk syncs a small commit in less time than a thread takes to wake and to answer. So while
+commits are that quick, small ones skip the thread. Checkpoints, which are never quick, do not.
 """
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from contextlib import suppress
+from typing import Any, Final, NamedTuple, TypeVar
 
 from wakeline_infra.store.sqlite import scrubbing
 from wakeline_schemas.errors import Unavailable
@@ -17,12 +22,23 @@ from wakeline_schemas.errors import Unavailable
 T = TypeVar("T")
 _Queue = list[tuple[T, asyncio.Future[Any]]]
 
+_PAGE_BYTES: Final = 4096
+_SMALL_PAGES: Final = 12
+_QUICK_S: Final = 0.0005
+_CHECKPOINT_PAGES: Final = 4000
+
 
 class _Write(NamedTuple):
     statement: str
     values: tuple[Any, ...]
     # For a conditional write: finds what holds the row, given the first two values.
     holder: str | None
+
+    @property
+    def pages(self) -> int:
+        """About how many it adds to the write-ahead log."""
+        value = self.values[-1]
+        return 1 + (len(value) // _PAGE_BYTES if type(value) is bytes else 0)
 
 
 class Writer:
@@ -33,6 +49,8 @@ class Writer:
         self._writes: _Queue[_Write] = []
         self._scrubs: _Queue[None] = []
         self._flusher: asyncio.Task[None] | None = None
+        self._was_quick = False
+        self._logged_pages = 0  # since the last checkpoint
 
     def write(
         self, statement: str, values: tuple[Any, ...], holder: str | None = None
@@ -66,6 +84,9 @@ class Writer:
                     await self._serve(writes, self._commit)
                 if scrubs:
                     await self._serve(scrubs, self._scrub)
+                if self._logged_pages >= _CHECKPOINT_PAGES:
+                    self._logged_pages = 0
+                    await self._loop.run_in_executor(self._disk, self._checkpoint)
         finally:
             self._flusher = None
 
@@ -94,8 +115,22 @@ class Writer:
                 holders.append(None)
             else:
                 holders.append(execute(holder, values[:2]).fetchone()[0])
-        await self._loop.run_in_executor(self._disk, self._connection.commit)
+        pages = 2 + sum(write.pages for write in writes)  # the file's header, and an index
+        self._logged_pages += pages
+        if self._was_quick and pages <= _SMALL_PAGES:
+            self._sync()
+        else:
+            await self._loop.run_in_executor(self._disk, self._sync)
         return holders
+
+    def _sync(self) -> None:
+        self._was_quick, started = False, time.perf_counter()
+        self._connection.commit()
+        self._was_quick = time.perf_counter() - started < _QUICK_S
+
+    def _checkpoint(self) -> None:
+        with suppress(sqlite3.Error):  # the commits are safe in the log, and the next one will do
+            self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     async def _scrub(self, requests: list[None]) -> list[None]:
         await self._loop.run_in_executor(self._disk, scrubbing.scrub, self._connection)
