@@ -296,3 +296,20 @@ async def test_another_erasures_close_does_not_make_one_start_again_but_a_fork_d
     await asyncio.sleep(61)
     await Ties(platform, key).tie("fork")
     assert not await third.close()
+
+
+@simulated
+async def test_a_wait_for_a_long_turn_reads_only_the_end_of_the_log(world):
+    api = world.cluster.start("api")
+    world.cluster.start("worker")
+    await agent(world, "payer")
+    await at_rest(world)
+    reads = []
+    world.store.taps.append(
+        lambda call: call.process is api and call.method == "read_back" and reads.append(call)
+    )
+    body = message(calling("pay", seconds=12), id="m2")
+    answer = await world.api.once("POST", "/agents/payer/messages?wait=19", body, api)
+    assert answer.body["result"]["status"] == "completed"
+    looks = [call.arguments[1:] for call in reads if call.arguments[0].endswith("/main")]
+    assert looks and set(looks) == {(None, 1)}

@@ -46,10 +46,12 @@ class Waiter:
         """`watched`: the message is new, and its activation carried `watch`."""
         clock = asyncio.get_running_loop().time
         deadline, progress = clock() + seconds, Progress("queued")
+        receipts = self._platform.receipts
         if not watched:
-            progress = await self._platform.receipts.progress(self._key, self._message_id)
+            progress = await receipts.progress(self._key, self._message_id)
         pause_s = _LOOK_EVERY_S if watched else _FIRST_LOOK_S
-        while not (progress.done or progress.agent_waits or self._given_up or clock() >= deadline):
+        is_last = self._given_up or clock() >= deadline
+        while not (progress.done or progress.agent_waits or is_last):
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(min(clock() + pause_s, deadline)):
                     if not watched:
@@ -59,8 +61,10 @@ class Waiter:
             if self._done is not None:
                 return Progress("answered", self._done)
             self._news.clear()
+            is_last = self._given_up or clock() >= deadline
             # The message is stored, so an outage from here on only delays its answer.
             with suppress(Unavailable):
-                progress = await self._platform.receipts.progress(self._key, self._message_id)
+                if is_last or not await receipts.is_under_way(self._key, self._message_id):
+                    progress = await receipts.progress(self._key, self._message_id)
             watched, pause_s = False, min(max(2 * pause_s, _LOOK_EVERY_S), _LONGEST_PAUSE_S)
         return progress

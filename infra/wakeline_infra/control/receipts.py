@@ -14,7 +14,7 @@ from wakeline_infra.trajectory.blobs import digest_of
 from wakeline_infra.trajectory.log import INBOX, MAIN, Log
 from wakeline_schemas.commits import StoredCommit
 from wakeline_schemas.errors import Damaged, Erased, NotFound
-from wakeline_schemas.events import AgentDone
+from wakeline_schemas.events import AgentDone, IterationStart, ToolExecutionStart
 from wakeline_schemas.messages import ApprovalReceived, InboxEvent, MessageReceived, Received
 from wakeline_schemas.values import AgentKey, files_of, is_id, text_of
 
@@ -110,6 +110,14 @@ class Receipts:
         if _RECEIVED not in rows:
             raise NotFound("message_not_found", f"There is no message `{message_id[:200]}`.")
         return Progress("queued", None, waits)
+
+    async def is_under_way(self, key: AgentKey, message_id: str) -> bool:
+        """Whether it is unanswered, and its agent at work. This costs far less than `progress`."""
+        last = await Log(self._store, key, MAIN).last_commit()
+        if last is None or type(last.commit.events[-1]) not in (IterationStart, ToolExecutionStart):
+            return False
+        answered = await self._store.get(Table.MESSAGES, _partition(key, message_id), _ANSWERED)
+        return answered is None and answer_in(last, message_id) is None
 
     async def _put_all(self, key: AgentKey, row: str, values: dict[str, bytes]) -> None:
         puts = [
