@@ -4,16 +4,15 @@ import json
 from typing import Final
 
 from wakeline_infra.store.port import Store, Table
-from wakeline_schemas.avro.codec import CODECS, Codec, T, UnknownSchema, header_of
+from wakeline_schemas.avro.codec import CODECS, Codec, T, UnknownSchema
 
 _MOST_VERSIONS: Final = 1000
 
 
 async def publish_schemas(store: Store) -> None:
     for codec in CODECS:
-        schema = codec.versions()[-1]
-        value = json.dumps(schema).encode()
-        await store.put(Table.META, f"schemas/{codec.name}", header_of(schema).hex(), value)
+        header, value = codec.newest[0], json.dumps(codec.versions()[-1]).encode()
+        await store.put(Table.META, f"schemas/{codec.name}", header.hex(), value)
 
 
 async def decode(store: Store, codec: Codec[T], data: bytes) -> T:

@@ -38,7 +38,11 @@ LOGICAL_WRITERS["string-json"] = lambda data, _schema: (
     msgspec.json.encode(data).decode() if isinstance(data, dict) else data
 )
 LOGICAL_READERS["string-json"] = lambda data, _writer, _reader: parse_json(data)
-
+# Asked to name the branch of a union, fastavro would take half as long again over a commit.
+LOGICAL_READERS["record-tagged"] = lambda data, writer, _reader: {
+    "type": writer and writer["name"],
+    **data,
+}
 
 _BRANCHES: Final = (
     ("parent", "string"),
@@ -71,19 +75,19 @@ class Codec(Generic[T]):
 
     @cached_property
     def _schemas(self) -> dict[bytes, Any]:
-        return {header_of(each): fastavro.parse_schema(each) for each in self.versions()}
+        return {header_of(each): self._parse(each) for each in self.versions()}
 
     @cached_property
-    def _newest(self) -> tuple[bytes, Any]:
-        header = header_of(self.versions()[-1])
-        return header, self._schemas[header]
+    def newest(self) -> tuple[bytes, Any]:
+        """The header and the parsed schema that this version writes with."""
+        return list(self._schemas.items())[len(self.versions()) - 1]
 
     def learn(self, schema: Any) -> None:
         """Be able to read what a newer version writes with `schema`."""
-        self._schemas[header_of(schema)] = fastavro.parse_schema(schema)
+        self._schemas[header_of(schema)] = self._parse(schema)
 
     def encode(self, value: T) -> bytes:
-        header, schema = self._newest
+        header, schema = self.newest
         buffer = BytesIO()
         buffer.write(header)
         fastavro.schemaless_writer(buffer, schema, self._to_avro(value))
@@ -101,13 +105,15 @@ class Codec(Generic[T]):
                 f"No {self.name} schema that this version knows has the fingerprint "
                 f"{header[len(MAGIC) :].hex()}."
             )
-        return self._from_avro(buffer, schema)
+        return fastavro.schemaless_reader(buffer, schema)
 
     def _to_avro(self, value: T) -> Any:
         return msgspec.to_builtins(value, builtin_types=(bytes,))
 
-    def _from_avro(self, buffer: BytesIO, schema: Any) -> Any:
-        return fastavro.schemaless_reader(buffer, schema)
+    def _parse(self, schema: Any) -> Any:
+        # With no names left to look up, their table can go. fastavro copies it on every call.
+        expanded: Any = fastavro.parse_schema(schema, expand=True)
+        return expanded | {"__named_schemas": {}}
 
 
 class CommitCodec(Codec[Commit]):
@@ -137,17 +143,11 @@ class CommitCodec(Codec[Commit]):
             datum[field] = ("null", None) if datum[field] is None else (branch, datum[field])
         return datum
 
-    def _from_avro(self, buffer: BytesIO, schema: Any) -> Any:
-        datum: Any = fastavro.schemaless_reader(
-            buffer, schema, return_record_name=True, return_record_name_override=True
-        )
-        events = datum["events"]
-        for index, (name, event) in enumerate(events):
-            event["type"] = name
-            if type(parts := event.get("content")) is list:
-                event["content"] = [part for _, part in parts]  # each has its own tag
-            events[index] = event
-        return datum
+    def _parse(self, schema: Any) -> Any:
+        parsed = super()._parse(schema)
+        (events,) = (field["type"] for field in parsed["fields"] if field["name"] == "events")
+        events["items"] = [each | {"logicalType": "tagged"} for each in events["items"]]
+        return parsed
 
 
 def _or_unknown(fields: Any) -> Any:
