@@ -3,36 +3,31 @@
 The driver copies it, with the harness's `workload.py`, beside the configuration.
 """
 
-from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import workload
 
 import wakeline
 
+_histories: WeakKeyDictionary[wakeline.Prompt, list[workload.Message]] = WeakKeyDictionary()
 
-class History(Sequence[workload.Message]):
-    """The entries as the workload's messages, each converted only when the model reads it."""
 
-    def __init__(self, entries: Sequence[Any]) -> None:
-        self._entries = entries
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def __getitem__(self, index: Any) -> Any:
-        entry = self._entries[index]
-        if type(entry) is wakeline.ToolResults:
-            return {"kind": "tool", "text": entry.results[0].content}
-        if type(entry) is wakeline.Assistant:
-            return {"kind": "assistant", "text": entry.text}
-        iterations, _, text = entry.text.partition(":")
-        return {"kind": "user", "text": text, "iterations": int(iterations)}
+def message_of(entry: Any) -> workload.Message:
+    if type(entry) is wakeline.ToolResults:
+        return {"kind": "tool", "text": entry.results[0].content}
+    if type(entry) is wakeline.Assistant:
+        return {"kind": "assistant", "text": entry.text}
+    iterations, _, text = entry.text.partition(":")
+    return {"kind": "user", "text": text, "iterations": int(iterations)}
 
 
 class NoDelayModel:
     async def reply(self, prompt: wakeline.Prompt, reply: wakeline.Reply) -> None:
-        answer = workload.reply_to(History(prompt.entries))
+        # A prompt's entries only grow, so each is converted to the workload's form once.
+        history = _histories.setdefault(prompt, [])
+        history += map(message_of, prompt.entries[len(history) :])
+        answer = workload.reply_to(history)
         reply.think(answer["thinking"])
         reply.say(answer["text"])
         if call := answer["call"]:
