@@ -30,8 +30,7 @@ class Fleet:
         self._live = LivePublisher(platform.bus, platform.sources)
         self._deeds = Deeds(platform)
         self._host = Host(platform, Runner(platform, self._live, catalog, self._deeds))
-        self._reconcilers: dict[int, asyncio.Task[None]] = {}  # one for each shard that it owns
-        self._sweeps: dict[asyncio.Task[None], Reconciler] = {}
+        self._reconcilers: dict[int, Reconciler] = {}  # one for each shard that it owns
         self._hand_overs: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
@@ -50,15 +49,12 @@ class Fleet:
     async def assigned(self, shards: Collection[int]) -> None:
         for shard in set(shards) - self._reconcilers.keys():
             self._deeds.sign(shard)
-            reconciler = Reconciler(self._platform, self._host, shard)
-            task = self._reconcilers[shard] = asyncio.create_task(reconciler.run())
-            self._sweeps[task] = reconciler
-            task.add_done_callback(self._sweeps.pop)
+            self._reconcilers[shard] = Reconciler(self._platform, self._host, shard)
         metrics.SHARDS.set(len(self._reconcilers))
 
     async def revoked(self, shards: Collection[int]) -> None:
         for shard in set(shards) & self._reconcilers.keys():
-            self._reconcilers.pop(shard).cancel()
+            self._reconcilers.pop(shard).task.cancel()
         metrics.SHARDS.set(len(self._reconcilers))
         self._deeds.give_up(shards)
         first_beats = []
@@ -81,7 +77,8 @@ class Fleet:
             self._host.wake(key)
 
     def _oldest_activation_s(self) -> float:
-        return max([self._host.longest_wait_s(), *map(Reconciler.overdue_s, self._sweeps.values())])
+        overdue_s = map(Reconciler.overdue_s, self._reconcilers.values())
+        return max([self._host.longest_wait_s(), *overdue_s])
 
     async def _drain(self) -> None:
         try:

@@ -24,12 +24,13 @@ class Reconciler:
         self._shard = shard
         self._cursor_ms = 0  # at most the stored one, which only this shard's owner moves
         self._swept_ms = self._sources.now_ms()
+        self.task = asyncio.create_task(self._run())
 
     def overdue_s(self) -> float:
         """For how long an activation that was lost can have gone unseen, beyond the usual wait."""
         return max(0, self._sources.now_ms() - self._swept_ms - self._alarms.period_ms) / 1000
 
-    async def run(self) -> None:
+    async def _run(self) -> None:
         # The first pause is a random share of the period, which spreads the shards out.
         step, share = self._take_stock, self._sources.fraction()
         while True:
