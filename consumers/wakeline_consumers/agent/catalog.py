@@ -65,17 +65,14 @@ class Catalog:
             for name, text in self._codebases.items()
         }
         self.fixed_offers = {name: self._fixed(name, tools) for name in settings.agents}
+        self._patterns = {name: _patterns(each.tools) for name, each in settings.agents.items()}
         # A key has the ids of mappings that its value keeps alive.
         self._offers: Recent[tuple[object, ...], tuple[Offers, object]] = Recent(1024)
         self._setups: Recent[tuple[object, ...], tuple[NamedSetup, object]] = Recent(1024)
 
     async def offers(self, type: str, tenant: str, owner: str | None) -> Offers:
         """Raises `ToolsUnavailable` if one of the type's servers has never listed its tools."""
-        patterns: dict[str, list[str]] = {}
-        for server, dot, pattern in (t.partition(".") for t in self.settings.agents[type].tools):
-            if dot:
-                patterns.setdefault(server, []).append(pattern)
-        if not patterns:
+        if not (patterns := self._patterns[type]):
             return self.fixed_offers[type]
         listed = {name: await self._servers[name].tools(tenant, owner) for name in patterns}
         if (found := self._offers.get(key := (type, *map(id, listed.values())))) is None:
@@ -149,6 +146,15 @@ def with_read_output(setup: Setup) -> NamedSetup | None:
     if any(each.name == tool.name for each in setup.tools):
         return None
     return NamedSetup.of(replace(setup, tools=[*setup.tools, tool]))
+
+
+def _patterns(tools: list[str]) -> dict[str, list[str]]:
+    """Those that pick from MCP servers' tools, by server."""
+    patterns: dict[str, list[str]] = {}
+    for server, dot, pattern in (tool.partition(".") for tool in tools):
+        if dot:
+            patterns.setdefault(server, []).append(pattern)
+    return patterns
 
 
 def _codebase(config: Config, type: str) -> str:

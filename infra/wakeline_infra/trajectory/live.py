@@ -69,7 +69,7 @@ class LivePublisher:
 
     def reply_began(self, key: AgentKey, iteration: int, reply: Reply) -> None:
         self._streams[key] = stream = _Stream(iteration, reply)
-        if key in self._watches:
+        if key in self._watches and self._nodes(key, outcome=False):
             reply.on_output = partial(self._first_output, key, stream)
 
     def reply_ended(self, key: AgentKey) -> None:
