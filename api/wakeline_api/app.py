@@ -12,7 +12,7 @@ from wakeline_api.access.gate import guard
 from wakeline_api.access.openapi import describe_access
 from wakeline_api.bodies import answer, components
 from wakeline_api.problems import answer_with_problems
-from wakeline_api.routes import routers
+from wakeline_api.routes import routes
 from wakeline_api.service import Service
 from wakeline_infra.platform import Platform
 
@@ -38,15 +38,13 @@ def build_app(
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        generate_unique_id_function=lambda route: route.name,
     )
     answer_with_problems(app)
     guard(app, platform)
 
     if service is not None:
         app.state.service = service
-        for router in routers():
-            app.include_router(router, prefix="/v1")
+        app.router.routes += routes()
         console.mount(app)
 
     @app.get("/healthz", include_in_schema=False)

@@ -40,6 +40,14 @@ class Placed(NamedTuple):
     event: AnyEvent
 
 
+class Stretch(NamedTuple):
+    """Events of one commit, from the one at `seq`. A long read cannot afford to place each."""
+
+    seq: int
+    at_ms: int
+    events: list[AnyEvent]
+
+
 def commit_token(run: str, number: int) -> str:
     return f"{run}.{number}"
 

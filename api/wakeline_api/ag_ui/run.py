@@ -22,7 +22,6 @@ from wakeline_infra.control.standing import Standing
 from wakeline_infra.trajectory.history import History
 from wakeline_schemas import limits
 from wakeline_schemas.errors import NotFound, Unavailable
-from wakeline_schemas.projections.transcript import BackwardTranscript
 from wakeline_schemas.state import OpenCall
 from wakeline_schemas.values import JsonObject, moment
 
@@ -74,11 +73,9 @@ class Run(Response):
         await self._stream(scope, receive, translated)
 
     async def _transcript(self) -> list[JsonObject]:
-        transcript, items, size_bytes = BackwardTranscript(), [], 0
-        async with aclosing(self._history.line_back(self._seq)) as found:
-            async for placed in found:
-                if (taken := transcript.take(placed)) is None:
-                    continue
+        items, size_bytes = [], 0
+        async with aclosing(self._history.transcript_back(self._seq)) as found:
+            async for taken in found:
                 size_bytes += len(encoded := msgspec.json.encode(taken))
                 items.append(item := msgspec.json.decode(encoded))
                 is_full = len(items) == _SNAPSHOT_ITEMS or size_bytes > limits.PAGE_BYTES

@@ -2,16 +2,17 @@
 
 from typing import Final
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from wakeline_api.access.caller import caller_of
 from wakeline_api.bodies import answer, documented, read_body
+from wakeline_api.routes import resource
 from wakeline_api.service import existing
 from wakeline_infra.keys.tokens import Claims
 from wakeline_schemas.access import Access, NewToken, Token
 from wakeline_schemas.values import moment
 
-router: Final = APIRouter(tags=["access"])
+router: Final = resource("access")
 
 
 @router.get("/access", **documented(Access))

@@ -4,13 +4,14 @@ from contextlib import suppress
 from typing import Final
 
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from wakeline_api.access.caller import caller_of
 from wakeline_api.ag_ui.intake import Intake
 from wakeline_api.ag_ui.run import Run
 from wakeline_api.ag_ui.run_input import RunAgentInput, as_id, read_input
 from wakeline_api.bodies import documented, read_bytes
+from wakeline_api.routes import resource
 from wakeline_api.service import existing, service_of, tenant_of
 from wakeline_infra.control import spawning
 from wakeline_infra.trajectory.history import History
@@ -19,7 +20,7 @@ from wakeline_schemas.errors import Conflict
 from wakeline_schemas.requests import NewAgent, convert_request
 from wakeline_schemas.values import AgentKey
 
-router: Final = APIRouter(tags=["ag-ui"])
+router: Final = resource("ag-ui")
 
 _RUN: Final = documented(bytes, takes=RunAgentInput, media_type="text/event-stream")
 

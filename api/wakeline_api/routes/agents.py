@@ -5,10 +5,11 @@ from contextlib import aclosing
 from typing import Annotated, Final
 
 import msgspec
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
 from wakeline_api import views
 from wakeline_api.bodies import answer, documented, read_body
+from wakeline_api.routes import resource
 from wakeline_api.service import (
     Cursor,
     Limit,
@@ -39,7 +40,7 @@ from wakeline_schemas.projections.control import Status
 from wakeline_schemas.requests import AgentPatch, NewAgent, NewFork, NewMessage
 from wakeline_schemas.values import AgentKey, Changes, Failure
 
-router: Final = APIRouter(tags=["agents"])
+router: Final = resource("agents")
 
 _MOST_SCANNED: Final = 1000  # a filter that few agents pass gets a short page, and a `next`
 _Filter = Annotated[str | None, Query(min_length=1, max_length=256)]

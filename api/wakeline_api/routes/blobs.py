@@ -3,17 +3,18 @@
 import re
 from typing import Final
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from wakeline_api import views
 from wakeline_api.access.caller import caller_of
 from wakeline_api.access.rights import require_may_read
 from wakeline_api.bodies import BYTES, answer, documented, read_bytes
+from wakeline_api.routes import resource
 from wakeline_api.service import Seq, existing
 from wakeline_schemas import limits
 from wakeline_schemas.errors import NotFound
 
-router: Final = APIRouter(prefix="/agents/{agent}/blobs", tags=["blobs"])
+router: Final = resource("blobs", "/agents/{agent}/blobs")
 
 _DIGEST: Final = re.compile(r"[0-9a-f]{64}")
 

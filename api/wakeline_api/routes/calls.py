@@ -3,12 +3,13 @@
 from contextlib import aclosing
 from typing import Final
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from wakeline_api import views
 from wakeline_api.access.caller import caller_of
 from wakeline_api.access.rights import require_may_post
 from wakeline_api.bodies import answer, documented, read_body
+from wakeline_api.routes import resource
 from wakeline_api.service import (
     Cursor,
     Limit,
@@ -23,7 +24,7 @@ from wakeline_infra.control import answers, waiting
 from wakeline_infra.control.standing import Standing
 from wakeline_schemas.requests import Approval, CallResult
 
-router: Final = APIRouter(tags=["calls"])
+router: Final = resource("calls")
 
 
 @router.get("/calls", **documented(views.Page[views.Call]))

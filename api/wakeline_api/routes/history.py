@@ -6,11 +6,12 @@ from contextlib import aclosing
 from typing import Annotated, Final
 
 import msgspec
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
 from wakeline_api import views
 from wakeline_api.access.caller import caller_of
 from wakeline_api.bodies import answer, documented
+from wakeline_api.routes import resource
 from wakeline_api.service import Cursor, Limit, Seq, bad_cursor, cursor_of, existing, row_of
 from wakeline_infra.control.directory import Listed
 from wakeline_infra.platform import Platform
@@ -21,10 +22,9 @@ from wakeline_schemas.access import Hidden
 from wakeline_schemas.agents import side_head, side_key
 from wakeline_schemas.commits import AnyEvent, event_id
 from wakeline_schemas.errors import NotFound
-from wakeline_schemas.projections.transcript import BackwardTranscript
 from wakeline_schemas.values import is_id
 
-router: Final = APIRouter(prefix="/agents/{agent}", tags=["history"])
+router: Final = resource("history", "/agents/{agent}")
 
 _Head = Annotated[str, Query(max_length=256)]
 _CURSOR: Final = re.compile(r"(after|before)-(\d{1,18})", re.ASCII)
@@ -113,16 +113,13 @@ async def read_transcript(
             raise bad_cursor()
         start = min(end, seq - 1)
 
-    transcript = BackwardTranscript()
     items: list[msgspec.Raw] = []
     next, size_bytes = None, 0
-    async with aclosing(history.line_back(start)) as found:
-        async for placed in found:
-            if (item := transcript.take(placed)) is None:
-                continue
+    async with aclosing(history.transcript_back(start)) as found:
+        async for item in found:
             items.append(encoded := msgspec.Raw(msgspec.json.encode(item)))
             if (size_bytes := size_bytes + len(encoded)) > limits.PAGE_BYTES or len(items) == limit:
-                next = f"before-{placed.seq}" if placed.seq > 1 else None
+                next = f"before-{item.seq}" if item.seq > 1 else None
                 break
     return answer({"items": items[::-1], "next": next, "seq": end})
 

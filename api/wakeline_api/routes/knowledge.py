@@ -2,16 +2,17 @@
 
 from typing import Final
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from wakeline_api.bodies import answer, documented, read_bytes
+from wakeline_api.routes import resource
 from wakeline_api.routes.workspaces import PROJECT, WORKSPACE, principal
 from wakeline_api.service import Cursor, Limit, page_by_name
 from wakeline_schemas import limits, views
 from wakeline_schemas.errors import Invalid, Malformed
 from wakeline_schemas.requests import decode_text
 
-router: Final = APIRouter(tags=["chats"])
+router: Final = resource("chats")
 
 _NAME_CHARACTERS: Final = 128
 _LISTED: Final = documented(views.Page[views.Knowledge])

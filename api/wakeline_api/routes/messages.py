@@ -2,12 +2,13 @@
 
 from typing import Annotated, Final
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import Header, Query, Request, Response
 
 from wakeline_api import views
 from wakeline_api.access.caller import caller_of
 from wakeline_api.access.rights import require_may_send
 from wakeline_api.bodies import answer, documented, read_body
+from wakeline_api.routes import resource
 from wakeline_api.service import delivering, existing, service_of
 from wakeline_infra.control.post import Delivery, Letter, id_conflict
 from wakeline_infra.control.receipts import Progress
@@ -20,7 +21,7 @@ from wakeline_schemas.requests import NewMessage
 from wakeline_schemas.results import result_of
 from wakeline_schemas.values import ID_SHAPE, AgentKey, is_id
 
-router: Final = APIRouter(tags=["messages"])
+router: Final = resource("messages")
 
 _Wait = Annotated[
     float | None,

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Final
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
 from wakeline_api.bodies import BYTES, answer, documented
+from wakeline_api.routes import resource
 from wakeline_api.routes.workspaces import PROJECT, principal
 from wakeline_api.service import Limit, bad_cursor, existing
 from wakeline_infra.chats.branches import branch_of
@@ -12,7 +13,7 @@ from wakeline_infra.sandbox.port import Branch, Sandboxes
 from wakeline_schemas import views
 from wakeline_schemas.errors import NotFound
 
-router: Final = APIRouter(prefix=PROJECT, tags=["chats"])
+router: Final = resource("chats", PROJECT)
 
 _COMMIT: Final = "^[0-9a-f]{7,64}$"
 _Fork = Annotated[str | None, Query(description="A fork of the builder, for its own branch.")]

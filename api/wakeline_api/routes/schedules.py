@@ -2,10 +2,11 @@
 
 from typing import Final
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from wakeline_api import views
 from wakeline_api.bodies import answer, documented, read_body
+from wakeline_api.routes import resource
 from wakeline_api.service import (
     Cursor,
     Limit,
@@ -27,7 +28,7 @@ from wakeline_schemas.projections.schedules import declared
 from wakeline_schemas.requests import NewSchedule
 from wakeline_schemas.values import ID_SHAPE, Timing, is_id, moment
 
-router: Final = APIRouter(prefix="/agents/{agent}/schedules", tags=["schedules"])
+router: Final = resource("schedules", "/agents/{agent}/schedules")
 
 
 @router.get("", **documented(views.Page[views.Schedule]))

@@ -4,10 +4,11 @@ import asyncio
 from contextlib import suppress
 from typing import Final
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from wakeline_api import views
 from wakeline_api.bodies import answer, documented, read_body
+from wakeline_api.routes import resource
 from wakeline_api.service import control_id, deliver, existing
 from wakeline_infra.control.standing import Standing
 from wakeline_infra.platform import Platform
@@ -16,7 +17,7 @@ from wakeline_schemas.messages import CompactionAsked, RevertReceived, StopRecei
 from wakeline_schemas.requests import NewRevert
 from wakeline_schemas.values import AgentKey
 
-router: Final = APIRouter(prefix="/agents/{agent}", tags=["steering"])
+router: Final = resource("steering", "/agents/{agent}")
 
 _PAUSES_S: Final = (0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.4)
 

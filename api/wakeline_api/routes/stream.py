@@ -2,15 +2,16 @@
 
 from typing import Annotated, Final
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import Header, Request, Response
 
 from wakeline_api.access.caller import caller_of
 from wakeline_api.bodies import documented
 from wakeline_api.live.stream import EventStream
+from wakeline_api.routes import resource
 from wakeline_api.service import Seq, existing, service_of
 from wakeline_schemas.errors import Invalid
 
-router: Final = APIRouter(tags=["history"])
+router: Final = resource("history")
 
 
 @router.get("/agents/{agent}/stream", **documented(bytes, media_type="text/event-stream"))

@@ -5,17 +5,18 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Final
 
 import msgspec
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 from msgspec.structs import asdict
 
 from wakeline_api.bodies import answer, documented
+from wakeline_api.routes import resource
 from wakeline_api.service import Cursor, Limit, bad_cursor, service_of, tenant_of
 from wakeline_infra.control.bills import Group
 from wakeline_schemas import views
 from wakeline_schemas.errors import Invalid
 from wakeline_schemas.values import NO_USAGE, moment
 
-router: Final = APIRouter(tags=["usage"])
+router: Final = resource("usage")
 
 _FIELDS: Final = ("owner", "type", "model", "agent")
 _END_OF_TIME_MS: Final = 10**15 - 1

@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from typing import Final, TypeVar
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from wakeline_api.bodies import answer, documented, read_body
+from wakeline_api.routes import resource
 from wakeline_api.service import (
     Cursor,
     Limit,
@@ -26,7 +27,7 @@ from wakeline_schemas import views
 from wakeline_schemas.errors import Erased
 from wakeline_schemas.requests import NewProject, NewWorkspace
 
-router: Final = APIRouter(tags=["chats"])
+router: Final = resource("chats")
 
 T = TypeVar("T")
 

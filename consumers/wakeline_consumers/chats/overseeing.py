@@ -70,14 +70,12 @@ async def _summary(context: Context, listed: Listed) -> JsonObject | None:
 
 async def _recent(builder: History, room_bytes: int) -> list[JsonObject]:
     items: list[JsonObject] = []
-    reader = transcript.BackwardTranscript()
-    async with aclosing(builder.line_back(await builder.log.last_seq())) as found:
-        async for placed in found:
-            if (item := reader.take(placed)) is not None:
-                room_bytes -= len(msgspec.json.encode(brief := _in_brief(item)))
-                if room_bytes < 0 or len(items) == _RECENT_ITEMS:
-                    break
-                items.append(brief)
+    async with aclosing(builder.transcript_back(await builder.log.last_seq())) as found:
+        async for item in found:
+            room_bytes -= len(msgspec.json.encode(brief := _in_brief(item)))
+            if room_bytes < 0 or len(items) == _RECENT_ITEMS:
+                break
+            items.append(brief)
     return items[::-1]
 
 

@@ -19,9 +19,10 @@ def branch_of(project: Checkout) -> Branch:
 async def commit_at(history: History, seq: int) -> str | None:
     """None: the first. Each turn begins by noting its commit, so this reads back one at most."""
     async with aclosing(history.line_back(seq)) as found:
-        async for placed in found:
-            if isinstance(placed.event, ev.FilesCommitted):
-                return placed.event.commit
+        async for stretch in found:
+            for event in reversed(stretch.events):
+                if isinstance(event, ev.FilesCommitted):
+                    return event.commit
     return None
 
 

@@ -9,10 +9,11 @@ from wakeline_infra.trajectory.blobs import Blobs
 from wakeline_infra.trajectory.log import MAIN, Log
 from wakeline_schemas import events as ev
 from wakeline_schemas.agents import AgentRecord
-from wakeline_schemas.commits import Placed
+from wakeline_schemas.commits import Placed, Stretch
 from wakeline_schemas.errors import Damaged, Erased, Invalid
 from wakeline_schemas.projections.conversation import Conversation
 from wakeline_schemas.projections.line import Line
+from wakeline_schemas.projections.transcript import BackwardTranscript, TranscriptItem
 from wakeline_schemas.values import AgentKey
 
 FindRecord = Callable[[AgentKey], Awaitable[AgentRecord | None]]
@@ -45,7 +46,7 @@ class History:
             async for placed in log.events_back(last):
                 yield placed
 
-    async def line_back(self, seq: int) -> AsyncGenerator[Placed, None]:
+    async def line_back(self, seq: int) -> AsyncGenerator[Stretch, None]:
         """Newest first, stepping over what was reverted."""
         history: History | None = self
         while history is not None and seq > 0:
@@ -53,14 +54,27 @@ class History:
                 history = await history._source()
                 continue
             start, seq = seq, log.base
-            async with aclosing(log.events_back(start)) as found:
-                async for placed in found:
-                    if type(placed.event) is ev.Revert:
-                        # A fork that goes back into what it inherited still has its preset.
-                        if (seq := placed.event.to) <= log.base and log.base:
-                            yield await log.event(log.base + 1)
-                        break
-                    yield placed
+            async with aclosing(log.commits_back(start)) as found:
+                async for first, _, commit in found:
+                    events = commit.events[: start - first + 1]
+                    if ev.Revert not in map(type, events):
+                        yield Stretch(first, commit.at_ms, events)
+                        continue
+                    reverts = [(i, e.to) for i, e in enumerate(events, 1) if type(e) is ev.Revert]
+                    passed, seq = reverts[-1]
+                    yield Stretch(first + passed, commit.at_ms, events[passed:])
+                    # A fork that goes back into what it inherited still has its preset.
+                    if seq <= log.base and log.base:
+                        forked = await log.event(log.base + 1)
+                        yield Stretch(forked.seq, forked.at_ms, [forked.event])
+                    break
+
+    async def transcript_back(self, seq: int) -> AsyncGenerator[TranscriptItem, None]:
+        transcript = BackwardTranscript()
+        async with aclosing(self.line_back(seq)) as found:
+            async for stretch in found:
+                for item in transcript.take(stretch):
+                    yield item
 
     async def event(self, seq: int) -> Placed:
         async for log, _ in self._spans(seq):
@@ -71,8 +85,8 @@ class History:
         """It reads back no further than the newest summary."""
         line = Line()
         async with aclosing(self.line_back(until)) as found:
-            async for placed in found:
-                line.take(placed)
+            async for stretch in found:
+                line.take(stretch)
                 if line.complete:
                     break
         return line.conversation()

@@ -76,10 +76,11 @@ class Log:
             after = entries[-1].last_seq
             limit = await _next_page(limit, len(entries))
 
-    async def commits_back(self, seq: int) -> AsyncIterator[StoredCommit]:
+    async def commits_back(self, seq: int) -> AsyncGenerator[StoredCommit, None]:
         """Newest first, from the commit that holds `seq`."""
-        async for entry in self._entries_back(seq):
-            yield await self._read(entry)
+        async for entries in self._pages_back(seq):
+            for entry in entries:
+                yield await self._read(entry)
 
     async def events(self, after: int, until: int) -> AsyncGenerator[Placed, None]:
         """Oldest first. The event at `until` must exist."""
@@ -111,10 +112,11 @@ class Log:
 
     async def blank(self) -> AsyncIterator[LogEntry]:
         """Empty every entry. Each is yielded first, for what must go before it does."""
-        async for entry in self._entries_back(await self.last_seq()):
-            if entry.payload:
-                yield entry
-                await self._store.blank(self.name, entry.seq)
+        async for entries in self._pages_back(await self.last_seq()):
+            for entry in entries:
+                if entry.payload:
+                    yield entry
+                    await self._store.blank(self.name, entry.seq)
 
     def decode(self, entry: LogEntry) -> StoredCommit:
         """For an entry that did not come from the store, so with the schemas known so far."""
@@ -134,11 +136,10 @@ class Log:
             raise Damaged(f"{self.name} at {entry.seq} does not hold {entry.size} events.")
         return StoredCommit(entry.seq, entry.token, commit)
 
-    async def _entries_back(self, seq: int) -> AsyncIterator[LogEntry]:
+    async def _pages_back(self, seq: int) -> AsyncIterator[list[LogEntry]]:
         limit = _FIRST_PAGE
         while seq > self.base and (entries := await self._store.read_back(self.name, seq, limit)):
-            for entry in entries:
-                yield entry
+            yield entries
             seq = entries[-1].seq - 1
             limit = await _next_page(limit, len(entries))
 

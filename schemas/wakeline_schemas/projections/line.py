@@ -1,6 +1,6 @@
 """Which events a prompt is made from, chosen while walking backwards from its position."""
 
-from wakeline_schemas.commits import AnyEvent, Placed
+from wakeline_schemas.commits import AnyEvent, Stretch
 from wakeline_schemas.events import PromptCompactionEnd
 from wakeline_schemas.projections.conversation import Conversation
 
@@ -13,11 +13,15 @@ class Line:
         self._start: int | None = None  # of the newest compaction that was adopted
         self.complete = False
 
-    def take(self, placed: Placed) -> None:
-        if type(event := placed.event) is PromptCompactionEnd and self._start is None:
-            self._start = event.start
-        self._events.append(event)
-        self.complete = placed.seq == self._start
+    def take(self, stretch: Stretch) -> None:
+        seq = stretch.seq + len(stretch.events)
+        for event in reversed(stretch.events):
+            if type(event) is PromptCompactionEnd and self._start is None:
+                self._start = event.start
+            self._events.append(event)
+            if (seq := seq - 1) == self._start:
+                self.complete = True
+                return
 
     def conversation(self) -> Conversation:
         conversation = Conversation()

@@ -1,12 +1,12 @@
 """The conversation as a chat UI shows it: one item for a message, a reply, or a failed turn."""
 
 from datetime import datetime
+from typing import Final
 
 from msgspec import Struct
 
 from wakeline_schemas import events as ev
-from wakeline_schemas.commits import Placed
-from wakeline_schemas.entries import Assistant
+from wakeline_schemas.commits import AnyEvent, Stretch
 from wakeline_schemas.values import (
     Failure,
     JsonObject,
@@ -67,45 +67,57 @@ TranscriptItem = UserItem | NotificationItem | AssistantItem | FailureItem
 
 
 class BackwardTranscript:
-    """Takes events newest first, so that the last page costs no more than the first."""
+    """Takes stretches newest first, so that the last page costs no more than the first."""
 
     def __init__(self) -> None:
-        self._blocks: list[ev.Block] = []
+        self._thinking = self._text = ""
+        self._calls: list[CallItem] = []
+        self._has_reply = False
         self._results: dict[str, ev.ToolExecutionEnd] = {}
 
-    def take(self, placed: Placed) -> TranscriptItem | None:
-        """The item that starts at this event, if one does."""
-        event, seq = placed.event, placed.seq
-        if isinstance(event, ev.Block):
-            self._blocks.append(event)
-        elif isinstance(event, ev.ToolExecutionEnd):
-            self._results[event.call] = event
-        elif isinstance(event, ev.IterationStart) and self._blocks:
-            return self._reply(seq, moment(placed.at_ms))
-        elif isinstance(event, ev.UserMessage):
-            return UserItem(seq, moment(placed.at_ms), event.message_id, event.content, event.blob)
-        elif isinstance(event, ev.ExternalAgentNotification):
-            at = moment(placed.at_ms)
-            return NotificationItem(
-                seq,
-                at,
-                event.message_id,
-                event.sender,
-                event.content,
-                event.kind,
-                event.status,
-                event.blob,
-                event.report,
-            )
-        elif isinstance(event, ev.AgentDone) and event.error and event.status == "failed":
-            return FailureItem(seq, moment(placed.at_ms), event.error)
-        return None
+    def take(self, stretch: Stretch) -> list[TranscriptItem]:
+        """The items that start in it, newest first."""
+        items: list[TranscriptItem] = []
+        seq = stretch.seq + len(stretch.events)
+        for event in reversed(stretch.events):
+            seq -= 1
+            if type(event) is ev.Thinking:
+                self._thinking, self._has_reply = event.text + self._thinking, True
+            elif type(event) is ev.Content:
+                self._text, self._has_reply = event.text + self._text, True
+            elif type(event) is ev.ToolCall:
+                self._calls.append(self._call(event))
+                self._has_reply = True
+            elif type(event) is ev.ToolExecutionEnd:
+                self._results[event.call] = event
+            elif type(event) is ev.IterationStart and self._has_reply:
+                items.append(self._reply(seq, moment(stretch.at_ms)))
+            elif type(event) in _ALONE and (item := _item_of(event, seq, moment(stretch.at_ms))):
+                items.append(item)
+        return items
+
+    def _call(self, event: ev.ToolCall) -> CallItem:
+        call = CallItem(event.call, event.name, event.arguments)
+        if (result := self._results.get(call.call)) is not None:
+            call.outcome, call.content, call.blob = result.outcome, result.content, result.blob
+        return call
 
     def _reply(self, seq: int, at: datetime) -> AssistantItem:
-        reply = Assistant(self._blocks[::-1])
-        calls = [CallItem(each.call, each.name, each.arguments) for each in reply.calls]
-        for call in calls:
-            if (result := self._results.get(call.call)) is not None:
-                call.outcome, call.content, call.blob = result.outcome, result.content, result.blob
-        self._blocks, self._results = [], {}
-        return AssistantItem(seq, at, reply.thinking, reply.text, calls)
+        item = AssistantItem(seq, at, self._thinking, self._text, self._calls[::-1])
+        self._thinking = self._text = ""
+        self._calls, self._results, self._has_reply = [], {}, False
+        return item
+
+
+_ALONE: Final = frozenset({ev.UserMessage, ev.ExternalAgentNotification, ev.AgentDone})
+
+
+def _item_of(event: AnyEvent, seq: int, at: datetime) -> TranscriptItem | None:
+    if isinstance(event, ev.UserMessage):
+        return UserItem(seq, at, event.message_id, event.content, event.blob)
+    if isinstance(event, ev.ExternalAgentNotification):
+        said = event.message_id, event.sender, event.content
+        return NotificationItem(seq, at, *said, event.kind, event.status, event.blob, event.report)
+    if isinstance(event, ev.AgentDone) and event.error and event.status == "failed":
+        return FailureItem(seq, at, event.error)
+    return None
