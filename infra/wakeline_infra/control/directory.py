@@ -1,6 +1,7 @@
 """Agents' permanent rows, and the indexes that list them."""
 
 import asyncio
+import hashlib
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Final, NamedTuple
 
@@ -69,8 +70,12 @@ class Directory:
         """The id stays taken, and so do the links that the rest of the erasure follows."""
         if (record := await self.read(key)) is None or record.erased:
             return
-        for index in _indexes_of(key.tenant, record):
-            await self._store.delete(index.table, index.partition_of(key.agent), _row(key, record))
+        await asyncio.gather(
+            *(
+                self._store.delete(index.table, index.partition_of(key.agent), _row(key, record))
+                for index in _indexes_of(key.tenant, record)
+            )
+        )
         blank = replace(record, owner=None, metadata={}, instructions=None, tools=None, erased=True)
         if record.workplace is not None:
             blank = replace(blank, workplace=replace(record.workplace, name=""))
@@ -136,7 +141,9 @@ def _index(tenant: str, **by: str | None) -> Index:
     for field, value in by.items():
         if value is not None:
             stripes = _STRIPES if field in ("owner", "type", "workspaces") else 1
-            return Index(Table.DIRECTORY, tenant, f"{field}/{value}", stripes)
+            # An erasure takes the owner away, and a partition's name can linger in the files.
+            name = hashlib.sha256(value.encode()).hexdigest()[:32] if field == "owner" else value
+            return Index(Table.DIRECTORY, tenant, f"{field}/{name}", stripes)
     return Index(Table.DIRECTORY, tenant, "all", _STRIPES)
 
 

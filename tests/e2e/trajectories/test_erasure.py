@@ -83,6 +83,15 @@ async def test_of_an_erased_agents_owner_only_its_charges_are_kept(world):
     assert CHARGE.decode((await eventually(one_cell))[0]).agent == agent.id
 
 
+async def test_the_owner_of_an_erased_agent_that_has_no_charge_leaves_the_files(world):
+    agent = await world.agent(owner=(owner := uuid4().hex))
+    assert [each["id"] for each in await world.api.items("/v1/agents", owner=owner)] == [agent.id]
+    assert len(await cells_with(world, owner)) == 1  # its row, and no index
+    (await erase(world, agent)).expect(202)
+    await until_gone(world, owner)
+    await eventually(lambda: owner.encode() not in file_bytes(world))
+
+
 async def test_erasing_a_fork_leaves_its_source_whole_and_then_free_to_go(world):
     source = await world.agent()
     await source.ask("One.")
