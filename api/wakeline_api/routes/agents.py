@@ -94,22 +94,29 @@ async def list_agents(
         after=row_of(cursor),
         page=batch,
     )
+
+    async def view_if_wanted(listed: Listed) -> views.Agent | None:
+        record = listed.record
+        source = record.fork.source if record.fork else None
+        asked = (type, record.type), (owner, record.owner), (forked_from, source)
+        if any(wanted not in (None, has) for wanted, has in asked):  # this spares reading its log
+            return None
+        agent = await _view_unless_erased(platform, listed)
+        return agent if agent is not None and status in (None, agent.status) else None
+
     items: list[views.Agent] = []
     last: Listed | None = None
     scanned = 0
     async with aclosing(found):
         async for page in found:
-            agents = await asyncio.gather(*(_view_unless_erased(platform, at) for at in page))
+            agents = await asyncio.gather(*map(view_if_wanted, page))
             for listed, agent in zip(page, agents, strict=True):
                 if last is not None and (
                     len(items) == limit or scanned >= max(limit, _MOST_SCANNED)
                 ):
                     return answer(views.Page(items, cursor_of(last.row)))
                 if agent is not None:
-                    wanted = [(type, agent.type), (status, agent.status), (owner, agent.owner)]
-                    source = agent.forked_from
-                    wanted.append((forked_from, source.agent if source else None))
-                    items += [agent] if all(asked in (None, has) for asked, has in wanted) else []
+                    items.append(agent)
                 last, scanned = listed, scanned + 1
     return answer(views.Page(items))
 
@@ -145,7 +152,7 @@ async def erase_agent(request: Request, agent: str, cascade: bool = False) -> Re
     """Erase it and its subagents. With `cascade`, their forks too, which otherwise forbid it."""
     platform, history = await existing(request, agent)
     if not history.record.is_principal:
-        await request_erasure(platform, history.key, cascade)
+        await request_erasure(platform, [history.key], cascade)
     elif cascade:
         await workspaces.erase(platform, history)
     else:

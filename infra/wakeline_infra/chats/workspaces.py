@@ -81,7 +81,7 @@ async def create_project(
     try:  # an erasure of the workspace looks for projects after it, so one of the two sees this
         await find(platform, tenant, workspace)
     except NotFound:
-        await request_erasure(platform, key, cascade=True)
+        await request_erasure(platform, [key], cascade=True)
         raise
     return platform.history(key, record)
 
@@ -94,11 +94,10 @@ async def erase(platform: Platform, principal: History) -> None:
     async def erase_projects() -> None:
         if place.project is None:
             async for page in platform.directory.projects(tenant, place.workspace):
-                for builder in page:
-                    await request_erasure(platform, builder.key, cascade=True)
+                await request_erasure(platform, [builder.key for builder in page], cascade=True)
 
     await erase_projects()  # first, so that a request which dies here can be made again
-    await request_erasure(platform, principal.key, cascade=True)
+    await request_erasure(platform, [principal.key], cascade=True)
     await erase_projects()
 
 

@@ -5,10 +5,13 @@ waits for it. `finish` seals the trajectory and blanks the rest, and is repeated
 Positions and the id stay taken, so neither a paused writer nor a Kafka replay brings it back.
 """
 
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Final
+from functools import partial
+from typing import Final, TypeVar
 
-from wakeline_infra.control.ties import Ties
+from wakeline_infra.control.ties import Tied, Ties
 from wakeline_infra.platform import Platform
 from wakeline_infra.trajectory.log import INBOX
 from wakeline_schemas.agents import AgentRecord
@@ -16,41 +19,66 @@ from wakeline_schemas.errors import Conflict, Damaged, Erased
 from wakeline_schemas.messages import Received
 from wakeline_schemas.values import AgentKey
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 _NAMED_FORKS: Final = 20
+_AT_ONCE: Final = 32
+
+_Generation = dict[AgentKey, Ties]
 
 
-async def request_erasure(platform: Platform, key: AgentKey, cascade: bool) -> None:
+async def request_erasure(platform: Platform, roots: Sequence[AgentKey], cascade: bool) -> None:
     while True:
-        reached = await _reach(platform, key, cascade)
-        if all([await ties.close() for ties in reached.values()]):
+        generations = await _reach(platform, roots, cascade)
+        if all(await _each(Ties.close, [ties for each in generations for ties in each.values()])):
             break
-    # The root goes last, so that a request which dies here can be made again.
-    for member in reversed(reached):
-        await _mark(platform, member)
+    # The roots go last, so that a request which dies here can be made again.
+    for generation in reversed(generations):
+        await _each(partial(_mark, platform), list(generation))
 
 
-async def _reach(platform: Platform, root: AgentKey, cascade: bool) -> dict[AgentKey, Ties]:
-    """The agent, its subagents and, with `cascade`, their forks. Each is after its source."""
-    members, reached, forks = [root], {}, []
-    for key in members:
-        if key in reached:  # a fork that was asked for twice is tied twice
-            continue
-        async for page in platform.directory.newest(key.tenant, parent=key.agent):
-            members += [child.key for child in page]
-        reached[key] = ties = Ties(platform, key)
-        for tied in dict.fromkeys(await ties.read()):
-            record = await platform.directory.read(fork := AgentKey(key.tenant, tied.fork))
-            if record is None and tied.recent:
-                raise Conflict("has_forks", f"The fork `{tied.fork}` is being made. Try again.")
-            if record is not None and _depends_on(record, key):
-                forks.append(fork)
-                if cascade:
-                    members.append(fork)
+async def _reach(platform: Platform, roots: Sequence[AgentKey], cascade: bool) -> list[_Generation]:
+    """The agents, their subagents and, with `cascade`, their forks. Each is after its source."""
+    generations: list[_Generation] = []
+    members, reached, forks = roots, set(roots), []
+    while members:
+        generations.append(generation := {key: Ties(platform, key) for key in members})
+        found = []
+        for children, own_forks in await _each(
+            lambda member: _dependents(platform, *member), list(generation.items())
+        ):
+            found += children + own_forks * cascade
+            forks += own_forks
+        reached.update(members := [key for key in dict.fromkeys(found) if key not in reached])
     if forks and not cascade:
         named = ", ".join(f"`{fork.agent}`" for fork in list(dict.fromkeys(forks))[:_NAMED_FORKS])
         detail = f"Forks depend on this history: {named}. Erase them first, or pass `cascade=true`."
         raise Conflict("has_forks", detail)
-    return reached
+    return generations
+
+
+async def _dependents(
+    platform: Platform, key: AgentKey, ties: Ties
+) -> tuple[list[AgentKey], list[AgentKey]]:
+    """Its subagents, and its forks."""
+
+    async def fork_of(tied: Tied) -> AgentKey | None:
+        record = await platform.directory.read(fork := AgentKey(key.tenant, tied.fork))
+        if record is None and tied.recent:
+            raise Conflict("has_forks", f"The fork `{tied.fork}` is being made. Try again.")
+        return fork if record is not None and _depends_on(record, key) else None
+
+    pages = platform.directory.newest(key.tenant, parent=key.agent)
+    children = [child.key async for page in pages for child in page]
+    return children, list(filter(None, await _each(fork_of, await ties.read())))
+
+
+async def _each(act: Callable[[T], Awaitable[R]], items: Sequence[T]) -> list[R]:
+    results: list[R] = []
+    for start in range(0, len(items), _AT_ONCE):
+        results += await asyncio.gather(*map(act, items[start : start + _AT_ONCE]))
+    return results
 
 
 def _depends_on(record: AgentRecord, source: AgentKey) -> bool:
@@ -82,8 +110,7 @@ async def finish_erasure(platform: Platform, key: AgentKey) -> None:
     # With its trajectory sealed it makes no more of these, so none is missed.
     for pages in (directory.newest(key.tenant, parent=key.agent), directory.sides(key)):
         async for page in pages:
-            for listed in page:
-                await _mark(platform, listed.key)
+            await _each(partial(_mark, platform), [listed.key for listed in page])
     await _take_forks_along(platform, key, record)
     async for entry in (inbox := platform.log(key, INBOX)).blank():
         # What cannot be read must be erased too. `Erased`: another run has just blanked it.
