@@ -83,7 +83,8 @@ async def test_a_cursor_that_no_page_gave_is_refused(world):
     cursors = ["x", "\0", "after-", "after--1", "before-\u0661", "after-1\n", "after-" + "9" * 19]
     cursors += ["1" * 17 + ".abc", "1" * 17 + ".", "1" * 18 + ".ab"]
     parts = ["events", "transcript", "schedules"]
-    for path in ["/v1/agents", "/v1/types", *(f"{agent.path}/{part}" for part in parts)]:
+    lists = ["/v1/agents", "/v1/types", "/v1/usage"]
+    for path in [*lists, *(f"{agent.path}/{part}" for part in parts)]:
         for cursor in cursors:
             assert (await world.api.get(path, cursor=cursor)).problem == (422, "invalid_cursor")
         assert (await world.api.get(path, cursor="x" * 2049)).problem == INVALID

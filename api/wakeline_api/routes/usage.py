@@ -1,6 +1,6 @@
 """Totals to bill from."""
 
-import hashlib
+import base64
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Final
 
@@ -14,7 +14,7 @@ from wakeline_api.service import Cursor, Limit, bad_cursor, service_of, tenant_o
 from wakeline_infra.control.bills import Group
 from wakeline_schemas import views
 from wakeline_schemas.errors import Invalid
-from wakeline_schemas.values import NO_USAGE, moment
+from wakeline_schemas.values import moment
 
 router: Final = resource("usage")
 
@@ -41,20 +41,17 @@ async def read_usage(
     from_ms, to_ms = _time_ms("from", since, 0), _time_ms("to", until, _END_OF_TIME_MS)
     if from_ms > to_ms:
         raise Invalid("invalid_request", "`from` is after `to`.")
-    totals = await service_of(request).platform.bills.totals(tenant_of(request), from_ms, to_ms, by)
-    if not by:
-        totals.setdefault((), NO_USAGE)
-    groups = sorted(totals, key=lambda group: [each or "" for each in group])
-    if cursor:  # no group ever goes away
-        start = next((at for at, group in enumerate(groups) if _cursor_of(group) == cursor), None)
-        if start is None:
-            raise bad_cursor()
-        groups = groups[start + 1 :]
+    platform = service_of(request).platform
+    listing, after = _place_of(cursor) if cursor else (platform.sources.token(), None)
+    totals, has_more = await platform.bills.page(
+        tenant_of(request), (from_ms, to_ms), tuple(by), listing, after, limit
+    )
     items = []
-    for group in groups[:limit]:
-        fields: dict[str, Any] = asdict(totals[group]) | dict(zip(by, group, strict=True))
-        items.append(views.UsageTotal(**fields | {"credits": round(fields["credits"], 9)}))
-    return answer(views.Page(items, _cursor_of(groups[limit - 1]) if groups[limit:] else None))
+    for group, usage in totals:
+        fields: dict[str, Any] = {name: each or None for name, each in zip(by, group, strict=True)}
+        fields |= asdict(usage) | {"credits": round(usage.credits, 9)}
+        items.append(views.UsageTotal(**fields))
+    return answer(views.Page(items, _cursor_of(listing, totals[-1][0]) if has_more else None))
 
 
 def _time_ms(name: str, text: str | None, default: int) -> int:
@@ -71,5 +68,13 @@ def _time_ms(name: str, text: str | None, default: int) -> int:
     return max(0, -(-elapsed // timedelta(milliseconds=1)))
 
 
-def _cursor_of(group: Group) -> str:
-    return hashlib.sha256(msgspec.json.encode(group)).hexdigest()[:32]
+def _cursor_of(listing: str, group: Group) -> str:
+    return base64.urlsafe_b64encode(msgspec.msgpack.encode((listing, group))).decode().rstrip("=")
+
+
+def _place_of(cursor: str) -> tuple[str, Group]:
+    try:
+        packed = base64.urlsafe_b64decode(f"{cursor}==")
+        return msgspec.msgpack.decode(packed, type=tuple[str, Group])
+    except (ValueError, msgspec.DecodeError):
+        raise bad_cursor() from None
