@@ -16,7 +16,8 @@ _DIFF_BYTES: Final = 64 * MIB
 _BUNDLE_BYTES: Final = 512 * MIB
 
 
-def overview(repository: Repository, head: str, context: list[str]) -> Overview:
+def overview(repository: Repository, branch: Branch, context: list[str]) -> Overview:
+    head = repository.head(branch)
     paths = repository.git.names("ls-tree", "-r", "--name-only", head)
     shown = {}
     for path in context:

@@ -106,7 +106,8 @@ class Sandboxes(Protocol):
     async def erase(self, repository: str, branch: str | None = None) -> None:
         """The whole repository or one branch, with the sandboxes. It may be gone already."""
 
-    async def attach(self, branch: Branch) -> Overview: ...
+    async def attach(self, branch: Branch) -> Overview:
+        """Make the branch if it is new. Its files need not be checked out until an action."""
 
     async def act(self, branch: Branch, action: Action, key: str) -> Done: ...
 

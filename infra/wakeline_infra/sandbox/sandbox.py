@@ -8,7 +8,7 @@ from collections import deque
 from pathlib import Path
 from typing import Final
 
-from wakeline_infra.sandbox import browsing, editing, history
+from wakeline_infra.sandbox import browsing, editing
 from wakeline_infra.sandbox.checkout import Checkout
 from wakeline_infra.sandbox.commands import Commands
 from wakeline_infra.sandbox.port import (
@@ -18,7 +18,6 @@ from wakeline_infra.sandbox.port import (
     Done,
     EditFile,
     ListFiles,
-    Overview,
     ReadFile,
     RunCommand,
     SearchFiles,
@@ -47,10 +46,6 @@ class Sandbox:
         self._commands = commands
         # A commit has no room for output, and a command may have made no commit.
         self._recent: deque[tuple[str, Done]] = deque(maxlen=_REMEMBERED)
-
-    def attach(self, branch: Branch, template: TemplateSettings) -> Overview:
-        self._checkout.reset(head := self._repository.head(branch))
-        return history.overview(self._repository, head, template.context)
 
     def act(self, branch: Branch, template: TemplateSettings, action: Action, key: str) -> Done:
         head = self._repository.head(branch)

@@ -101,7 +101,10 @@ class LocalSandboxes:
             await self._read(repository, lambda opened: opened.erase_branch(branch))
 
     async def attach(self, branch: Branch) -> Overview:
-        return await self._act(branch, lambda box, template: box.attach(branch, template))
+        opened = self._repository(branch.repository)
+        return await self._act(
+            branch, lambda _, kind: history.overview(opened, branch, kind.context)
+        )
 
     async def act(self, branch: Branch, action: Action, key: str) -> Done:
         return await self._act(branch, lambda box, template: box.act(branch, template, action, key))

@@ -164,6 +164,13 @@ async def test_a_fork_has_a_branch_of_its_own_and_erasing_it_erases_its_commits(
         await project.file("own", own.commit)
 
 
+async def test_a_new_branch_is_checked_out_only_for_its_first_action(project):
+    fork = project.fork("fork")
+    assert await fork.head() == git(project.home, "rev-parse", "fork").strip()
+    assert not fork.disk.exists()
+    assert await fork.output("ls") == "notes.md"
+
+
 async def test_branches_work_at_once(project):
     forks = [project.fork(f"fork{n}") for n in range(4)]
     await asyncio.gather(*(fork.write(name) for fork in forks for name in (fork.branch.name, "b")))
