@@ -8,8 +8,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.client.stand_in import StandIn, answer
 from tests.unit import cli_rig
 from tests.unit.avro_samples import values_of
+from wakeline.cli import main
 from wakeline.commands.outline import Outline
 from wakeline.commands.summary import _SUMMARIES, summary_of
 from wakeline_schemas.events import Event
@@ -65,6 +67,17 @@ def test_a_revert_that_is_reverted_hides_nothing():
         for seq in range(1, 22)
     )
     assert list(filter(outline.is_reverted, range(1, 22))) == list(range(13, 20))
+
+
+def test_a_history_is_asked_for_once(capsys):
+    place = {"id": "id", "parent": None, "at": "2030-01-01T00:00:00Z", "agent": "a"}
+    said = {"seq": 1, "type": "Content", "text": "Two\nlines.", **place}
+    revert = {"seq": 2, "type": "Revert", "to": 0, **place}
+    with StandIn() as server:
+        server.answers.append(answer({"items": [said, revert], "next": None}))
+        assert main(["log", "a", "--url", server.url]) == 0
+    assert len(server.heard) == 1
+    assert capsys.readouterr().out.startswith("| | x      1 Content Two lines.\n")
 
 
 def test_a_summarizer_branches_at_its_start_and_is_adopted_at_its_end(service, compacted):

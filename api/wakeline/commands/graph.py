@@ -46,8 +46,6 @@ def rows_of(
     following, side = None, outline.open_side
     for event in events:
         kind, seq = event["type"], event["seq"]
-        if seq > outline.tip:
-            return
         if following is None:  # `--after` may start anywhere
             following = "| | *" if kind.startswith(_OF_AN_ITERATION) else "*"
         lanes, following = _BRACKETS.get(kind, (following, following))

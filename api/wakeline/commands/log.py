@@ -5,7 +5,10 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
-from typing import Final
+from tempfile import SpooledTemporaryFile
+from typing import IO, Final
+
+import msgspec
 
 from wakeline.client import Client
 from wakeline.commands.connection import connect
@@ -14,24 +17,35 @@ from wakeline.commands.outline import Outline
 from wakeline.commands.summary import is_failure, summary_of
 from wakeline.commands.terminal import CYAN, DIM, GREEN, RED, YELLOW, as_json, excerpt, styled
 from wakeline_schemas.errors import NotFound
+from wakeline_schemas.limits import MIB
 from wakeline_schemas.values import JsonObject
 
 _PIPED_COLUMNS: Final = 160
+_HELD_BYTES: Final = 32 * MIB
 
 
 def run(arguments: Namespace) -> int:
     client = connect(arguments)
-    events = partial(_events, client, arguments.agent, arguments.head, arguments.after)
+    events = _events(client, arguments.agent, arguments.head, arguments.after)
     if arguments.json:
-        for event in events():
+        for event in events:
             print(as_json(event))
         return 0
-    # Read twice rather than held, since a revert marks earlier lines and a history may be huge.
-    outline = Outline(events())
     columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPED_COLUMNS
-    for row in rows_of(events(), outline, arguments.head, partial(_side_of, client)):
-        print(_line(row, max(4, len(str(outline.tip))), columns))
+    # A revert marks earlier lines, and a history may be too long to hold in memory.
+    with SpooledTemporaryFile(_HELD_BYTES) as spool:
+        outline = Outline(_copied(events, spool))
+        spool.seek(0)
+        again = map(msgspec.json.decode, spool)
+        for row in rows_of(again, outline, arguments.head, partial(_side_of, client)):
+            print(_line(row, max(4, len(str(outline.tip))), columns))
     return 0
+
+
+def _copied(events: Iterator[JsonObject], file: IO[bytes]) -> Iterator[JsonObject]:
+    for event in events:
+        file.write(msgspec.json.encode(event) + b"\n")
+        yield event
 
 
 def _events(client: Client, agent: str, head: str, after: int) -> Iterator[JsonObject]:

@@ -6,7 +6,8 @@ import os
 import re
 import sys
 from collections.abc import Iterable
-from typing import Final
+from functools import cache
+from typing import Final, TextIO
 
 DIM: Final = "2"
 RED: Final = "31"
@@ -32,15 +33,17 @@ def safe(text: str) -> str:
 
 def styled(text: str, style: str | None) -> str:
     text = safe(text)
-    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    if style and text and not plain and sys.stdout.isatty():
-        return f"\x1b[{style}m{text}\x1b[0m"
-    return text
+    return f"\x1b[{style}m{text}\x1b[0m" if style and text and _has_colour(sys.stdout) else text
+
+
+@cache  # `log` would ask four times a line
+def _has_colour(stream: TextIO) -> bool:
+    return not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb" and stream.isatty()
 
 
 def excerpt(text: str, characters: int) -> str:
     """The start of `text`, on one line."""
-    line = " ".join(text.split())
+    line = " ".join(text.split(maxsplit=characters)[:characters])
     return line if len(line) <= characters else f"{line[: characters - 1]}…"
 
 
