@@ -31,9 +31,11 @@ def stream(*frames, then=b""):
 class StandIn(ThreadingHTTPServer):
     """Gives `answers` in order, and then 404s. One may be a function, and None hangs up."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.answers, self.heard = [], []
         threading.Thread(target=self.serve_forever, args=(0.01,)).start()
 

@@ -44,7 +44,7 @@ _REFUSALS: Final[Mapping[int, type[Refused]]] = {
 class Session:
     def __init__(
         self,
-        wire: Callable[[str], Wire],
+        wire: Callable[[httpx2.URL], Wire],
         url: str | None,
         key: str | None,
         tenant: str | None,
@@ -56,7 +56,7 @@ class Session:
         self._headers = _credentials(os.environ.get("WAKELINE_KEY") if key is None else key, tenant)
         self._timeout_s = timeout_s
         self._retry_for_s = retry_for_s
-        self.wire = wire(_host_of(url))
+        self.wire = wire(_checked(url))
 
     async def fetch(self, request: Request) -> bytes:
         retries, unsure = Retries(self._retry_for_s), False
@@ -199,14 +199,15 @@ def _credentials(key: str | None, tenant: str | None) -> dict[str, str]:
     return headers
 
 
-def _host_of(url: str) -> str:
+def _checked(url: str) -> httpx2.URL:
     if "@" in url:
         raise Misconfigured("Expected a URL with no user or password. Give a key instead.")
     try:
         parts = urlsplit(url)  # stricter than httpx about hosts and ports
         plain = not re.search(r"[?#\s]", url) and parts.port != 0
-        if parts.scheme in ("http", "https") and (parts.hostname or "").encode("idna") and plain:
-            return httpx2.URL(url).host
+        named = (parts.hostname or "").encode("idna") and httpx2.URL(url).host
+        if parts.scheme in ("http", "https") and named and plain:
+            return httpx2.URL(url)
     except (httpx2.InvalidURL, ValueError):
         pass
     raise Misconfigured(f"Expected a URL like {_LOCAL}, not {url!r}.")

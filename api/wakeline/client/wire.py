@@ -5,8 +5,9 @@ suspending, so a coroutine that awaits nothing else runs to its end in one step,
 """
 
 import ipaddress
+import ssl
 import time
-from collections.abc import AsyncGenerator, Coroutine, Generator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from contextlib import suppress
 from typing import Any, Final, Protocol, TypeVar, cast
 
@@ -35,9 +36,8 @@ class Wire(Protocol):
 
 
 class BlockingWire:
-    def __init__(self, host: str) -> None:
-        direct = httpx2.HTTPTransport(limits=_POOL) if _is_loopback(host) else None
-        self._http = httpx2.Client(limits=_POOL, transport=direct)
+    def __init__(self, url: httpx2.URL) -> None:
+        self._http = httpx2.Client(**_options(url, httpx2.HTTPTransport))
 
     async def send(self, request: httpx2.Request) -> httpx2.Response:
         return self._http.send(request, stream=True, follow_redirects=False)
@@ -57,9 +57,8 @@ class BlockingWire:
 
 
 class AsyncWire:
-    def __init__(self, host: str) -> None:
-        direct = httpx2.AsyncHTTPTransport(limits=_POOL) if _is_loopback(host) else None
-        self._http = httpx2.AsyncClient(limits=_POOL, transport=direct)
+    def __init__(self, url: httpx2.URL) -> None:
+        self._http = httpx2.AsyncClient(**_options(url, httpx2.AsyncHTTPTransport))
 
     async def send(self, request: httpx2.Request) -> httpx2.Response:
         return await self._http.send(request, stream=True, follow_redirects=False)
@@ -96,6 +95,13 @@ def drain(items: AsyncGenerator[T, None]) -> Generator[T, None, None]:
                 yield finish(items.asend(None))
     finally:
         finish(items.aclose())
+
+
+def _options(url: httpx2.URL, transport: Callable[..., object]) -> dict[str, Any]:
+    # The machine's certificates are slow to load. Plain HTTP gets a context that trusts nobody.
+    verify = url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    options = {"limits": _POOL, "verify": verify}
+    return options | {"transport": transport(**options) if _is_loopback(url.host) else None}
 
 
 def _is_loopback(host: str) -> bool:
