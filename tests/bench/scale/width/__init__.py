@@ -1,4 +1,4 @@
-"""Every HTTP route, command and Kafka path, on small inputs and on large ones.
+"""Every HTTP route, command, Kafka path and view of the console, on small inputs and large ones.
 
 Each size has a deployment of its own, so that a cost which grows with the whole store shows too.
 The inputs are built once, the nodes restart, and everything is timed on them.
@@ -9,7 +9,7 @@ import sys
 from local.bubblewrap import path_with_bubblewrap
 from tests.bench.report import progress, table
 from tests.bench.scale.stage import Stage
-from tests.bench.scale.width import chats, commands, inputs, routes, topics
+from tests.bench.scale.width import chats, commands, inputs, routes, topics, views
 from tests.bench.scale.width.timer import FAILED, Timer, Timing
 from tests.rig.api import Json
 
@@ -43,6 +43,7 @@ async def _time_all(stage: Stage, size: inputs.Size, samples: int, cap_s: int) -
         await inputs.build(driver, size)
         await commands.time_maintenance(timer)
         await routes.time_reads(timer, size)
+        await views.time_views(timer, size)
         await commands.time_clients(timer)
         if stage.servers is not None:
             await topics.time_topics(timer, size)

@@ -3,7 +3,8 @@
 | Size | What has it |
 |---|---|
 | `events` | The agent `long`, which is compacted every 1,000 |
-| `agents` | The `crowd`. Each has one usage charge, and one in ten waits for an approval |
+| `agents` | The `crowd` |
+| `charges` | The newest of the crowd, one each. One in ten of those waits for an approval |
 | `forks` | The agent `deep`, at the end of a chain from `root`. Each link took a turn |
 | `tools` | The type `tooled`, and the agent of that name |
 | `bytes` | A message to the agent `heavy`, and its blob |
@@ -13,7 +14,7 @@
 
 import asyncio
 import random
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -22,17 +23,16 @@ from tests.bench.scale import flat
 from tests.bench.scale.driver import Driver, for_each, names
 from tests.bench.scale.settings import MODEL, NOTHING
 from tests.rig.config import Config, merged
-from tests.rig.deployment import Cluster
 from tests.rig.waiting import eventually
 
 Size = dict[str, int]
 
 SMALL: Size = {
-    **{"events": 1000, "agents": 100, "forks": 2, "tools": 1},
+    **{"events": 1000, "agents": 100, "charges": 100, "forks": 2, "tools": 1},
     **{"bytes": 5000, "files": 10, "items": 2},
 }
 _LARGE: Size = {
-    **{"events": 1_000_000, "agents": 100_000, "forks": 200, "tools": 100},
+    **{"events": 1_000_000, "agents": 100_000, "charges": 10_000, "forks": 200, "tools": 100},
     # An agent may have 100 schedules, and a workspace 100 knowledge files. One more is timed.
     **{"bytes": 5_000_000, "files": 10_000, "items": 90},
 }
@@ -84,7 +84,7 @@ async def build(driver: Driver, size: Size) -> None:
     await driver.spawn("heavy", "plain")
     await driver.ask("heavy", text(size["bytes"]))
     (await driver.api.post("/v1/agents/heavy/blobs", text(size["bytes"]).encode())).expect(201)
-    await _crowd(driver, size["agents"])
+    await _crowd(driver, size["agents"], size["charges"])
     await driver.spawn("long", "flat")
     await flat.grow(driver, "long", size["events"] // flat.CYCLE_EVENTS)
     await make_wait(driver, "busy", "approval", size["items"])
@@ -104,22 +104,16 @@ async def make_wait(driver: Driver, agent: str, tool: str, calls: int) -> str:
     return (await eventually(waiting))[0]["id"]
 
 
-async def _crowd(driver: Driver, count: int) -> None:
-    crowd = names("crowd", count)
-    waiting = crowd[::10]
+async def _crowd(driver: Driver, agents: int, count: int) -> None:
+    """A turn costs far more than a spawn, so only the newest `count` take one."""
+    crowd = names("crowd", agents)[::-1]
+    await for_each(crowd, partial(driver.spawn, type="plain"), "Spawning")
+    charged, waiting = crowd[-count:], crowd[-count::10]
     turns, iterations = "wakeline_turns_total", "wakeline_iterations_total"
     earlier = {name: int(await driver.deployment.metric(name)) for name in (turns, iterations)}
-
-    async def begin(agent: str) -> None:
-        await driver.spawn(agent, "plain")
-        await driver.send(agent, tokens=100)
-
-    if isinstance(driver.deployment, Cluster):
-        await driver.produce(crowd, "plain", tokens=100)
-    else:
-        await for_each(crowd, begin, "Spawning")
+    await for_each(charged, partial(driver.send, tokens=100))
     await driver.count_up(earlier[turns] + count, turns)
-    await for_each(waiting, lambda agent: driver.send(agent, tool="approval"))
+    await for_each(waiting, partial(driver.send, tool="approval"))
     await driver.count_up(earlier[iterations] + count + len(waiting), iterations)
 
     async def all_charged() -> bool:

@@ -34,9 +34,14 @@ async def time_reads(timer: Timer, size: Size) -> None:
     await http("GET /v1/agents", "agents, by source", forked_from="root")
     await http(f"GET {AGENT}", "agents", agent="crowd-1")
     await http("GET /v1/calls", "agents", limit=_PAGE)
-    await http("GET /v1/usage", "agents, in all")
-    await http("GET /v1/usage", "agents, a page by agent", group_by="agent", limit=_PAGE)
-    await http("GET /v1/usage", "agents, a span with none", **{"from": "2100-01-01"})
+    await http("GET /v1/usage", "charges, in all")
+    await http("GET /v1/usage", "charges, a page by agent", group_by="agent", limit=_PAGE)
+    await timer.time(
+        "GET /v1/usage",
+        "charges, every page by agent",
+        lambda _: driver.api.pages("/v1/usage", group_by="agent", limit=200),
+    )
+    await http("GET /v1/usage", "charges, a span with none", **{"from": "2100-01-01"})
 
     for on, agent in _SUBJECTS.items():
         end = (await driver.agent(agent))["seq"]
