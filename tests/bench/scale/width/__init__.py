@@ -4,7 +4,9 @@ Each size has a deployment of its own, so that a cost which grows with the whole
 The inputs are built once, the nodes restart, and everything is timed on them.
 """
 
+import compileall
 import sys
+from pathlib import Path
 
 from local.bubblewrap import path_with_bubblewrap
 from tests.bench.report import progress, table
@@ -22,6 +24,9 @@ _HEADING = [
 
 
 async def measure(stage: Stage, scale: float, samples: int, cap_s: int) -> Json:
+    # As an install does. In a checkout, PYTHONDONTWRITEBYTECODE has each command compile them.
+    for package in Path(__file__).parents[4].glob("*/wakeline*/"):
+        compileall.compile_dir(package, quiet=1)
     sizes = {"small": inputs.SMALL, "large": inputs.scaled(scale)}
     timers = []
     for name, size in sizes.items():

@@ -4,7 +4,7 @@ import json
 from functools import partial
 from hashlib import sha256
 
-from tests.bench.scale.driver import Driver, names, of_type
+from tests.bench.scale.driver import Driver, for_each, names, of_type
 from tests.bench.scale.width.inputs import FAR_OFF, ROOT_BLOB, Size, make_wait, text
 from tests.bench.scale.width.timer import Timer, its_id
 
@@ -124,7 +124,16 @@ async def time_writes(timer: Timer, size: Size) -> None:
 async def time_erasures(timer: Timer) -> None:
     """Up to the answer. The worker blanks the history afterwards."""
     erase, spawn = f"DELETE {AGENT}", partial(timer.driver.spawn, type="plain")
+
+    async def erase_ten(id: str) -> None:
+        """So that each meets the work that the last left behind."""
+        for agent in names(id, 10):
+            (await timer.driver.api.request("DELETE", f"/v1/agents/{agent}")).expect(202)
+
     await timer.http(erase, "agents", None, spawn, agent=its_id)
+    await timer.time(
+        erase, "agents, ten in a row", erase_ten, lambda id: for_each(names(id, 10), spawn)
+    )
     for on, agent in {"bytes": "heavy", "forks": "root", "events": "long"}.items():
         await timer.http(erase, on, once=True, agent=agent, cascade="true")
 
