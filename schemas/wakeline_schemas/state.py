@@ -131,7 +131,7 @@ class Control(Struct):
     compaction: int | None = None  # the seq of a start that has no end yet
     ledger: Ledger = field(default_factory=Ledger)
     schedules: dict[str, Schedule] = {}
-    waited: list[str] = []  # the last calls that waited for a caller, if a server may reuse the id
+    waited: list[str] = []  # the last calls that a caller may answer, if a server may reuse the id
     work: Work | None = None
     unbilled: dict[str, Usage] = {}  # by setup, which names the model
     unbilled_since_ms: int = 0

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 
 import pytest
 
@@ -185,6 +186,33 @@ async def test_a_late_approval_of_a_reverted_call_does_not_decide_the_next(world
     assert len(life.events(ev.ToolApprovalRequired)) == 2
     path = f"/agents/a/calls/{old.event.call}/approval"
     assert (await world.api.ask("POST", path, {"approved": True})).code == "call_closed"
+
+
+async def result_for_a_reverted_call(world, posted_before):
+    world.cluster.start("serve")
+    life = await agent(world, "a", calling("later", seconds=3))
+    (old,) = await until(lambda: life.events(ev.ToolExecutionStart))
+    post = partial(world.api.ask, "POST", f"/agents/a/calls/{old.event.call}/result")
+    if posted_before:
+        assert (await post({"content": "Old."})).ok
+        await until(lambda: life.events(ev.AgentDone))
+    await world.api.ask("POST", "/agents/a/revert", {"to": 0})
+    await world.api.ask("POST", "/agents/a/messages", message(calling("pay", seconds=3), id="m2"))
+    await until(lambda: len(life.events(ev.ToolExecutionStart)) == 2)
+    assert (await post({"content": "Old."})).code == (None if posted_before else "call_closed")
+    await at_rest(world)
+    assert not life.events(ev.ToolResultAwaited)[posted_before:]
+    assert life.events(ev.ToolExecutionEnd)[1].event.content.startswith("Result")
+
+
+@simulated
+async def test_the_late_result_of_a_call_reverted_before_its_202_does_not_end_the_next(world):
+    await result_for_a_reverted_call(world, posted_before=False)
+
+
+@simulated
+async def test_an_early_result_that_is_repeated_after_a_revert_does_not_end_the_next(world):
+    await result_for_a_reverted_call(world, posted_before=True)
 
 
 @simulated

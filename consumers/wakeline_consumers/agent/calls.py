@@ -85,7 +85,10 @@ class Calls:
             if result.blob is not None:
                 content = (await context.agent.history.named_blob(result.blob)).decode()
             iteration = context.control.turn.iteration
-            self._journal.append(await self._end(iteration, result.call, result.outcome, content))
+            end = await self._end(iteration, result.call, result.outcome, content)
+            if self._open(result.call, result.key, "started"):  # the result overtook the 202
+                self._journal.append(ev.ToolResultAwaited(result.call, None))
+            self._journal.append(end)
 
     async def cancel(self) -> None:
         """Close the open iteration, if there is one. Results that are in are kept."""

@@ -283,10 +283,15 @@ def _result_awaited(control: Control, event: ev.ToolResultAwaited, at_ms: int) -
 def _wait(
     control: Control, call: OpenCall, stage: Stage, at_ms: int, expires_in: float | None
 ) -> None:
-    if len(id := call.call.call) < _RANDOM_ID_CHARACTERS and id not in control.waited:
-        control.waited = [*control.waited, id][-_REMEMBERED_IDS:]
+    _remember(control, call.call.call)
     call.stage, call.since_ms = stage, at_ms
     call.expires_ms = None if expires_in is None else _later(at_ms, expires_in)
+
+
+def _remember(control: Control, id: str) -> None:
+    """An answer to this call may come at any time, so no later call may have its id."""
+    if len(id) < _RANDOM_ID_CHARACTERS and id not in control.waited:
+        control.waited = [*control.waited, id][-_REMEMBERED_IDS:]
 
 
 def _ended(control: Control, event: ev.ToolExecutionEnd, at_ms: int) -> None:
@@ -296,6 +301,8 @@ def _ended(control: Control, event: ev.ToolExecutionEnd, at_ms: int) -> None:
         _call_at(control, event.call)
     turn, iteration = _in_iteration(control)
     closed = iteration.calls.pop(event.call)
+    if closed.stage == "started" and event.outcome in ("cancelled", "unknown"):
+        _remember(control, event.call)  # the tool may have meant to post its result
     turn.superseded |= closed.stage == "approval" and event.outcome == "cancelled"
     if not iteration.calls:
         turn.waiting_for = None

@@ -27,7 +27,7 @@ class Retries(NamedTuple):
 
 
 class UsedIds:
-    """The ids that a new call must not have, or a late approval of an old call would decide it."""
+    """The ids that a new call must not have, or a late answer to an old call would decide it."""
 
     def __init__(self, conversation: Conversation, control: Control) -> None:
         self._conversation = conversation
