@@ -1,6 +1,7 @@
 """From a driver's thread to the event loop."""
 
 import asyncio
+import threading
 from collections import deque
 from contextlib import suppress
 from typing import Any
@@ -13,6 +14,7 @@ class Handoff:
         self._loop = asyncio.get_running_loop()
         self._outcomes: deque[tuple[asyncio.Future[Any], object]] = deque()
         self._waking = False
+        self._thread = threading.get_ident()
 
     def future(self) -> asyncio.Future[Any]:
         return self._loop.create_future()
@@ -20,7 +22,9 @@ class Handoff:
     def settle(self, future: asyncio.Future[Any], outcome: object) -> None:
         """The outcome becomes the result, even if it is an error: the waiter knows what it is."""
         self._outcomes.append((future, outcome))
-        if not self._waking:
+        if threading.get_ident() == self._thread:
+            self._deliver()
+        elif not self._waking:
             self._waking = True
             with suppress(RuntimeError):  # The loop is closed, so nobody waits.
                 self._loop.call_soon_threadsafe(self._deliver)

@@ -36,7 +36,6 @@ from cassandra.query import tuple_factory
 
 from wakeline_infra.config.secrets import read_secret
 from wakeline_schemas.errors import Misconfigured, Unavailable
-from wakeline_schemas.limits import KIB
 from wakeline_schemas.settings import CassandraSettings
 
 REQUEST_TIMEOUT_S: Final = 4.0
@@ -46,19 +45,11 @@ class _LoginRefused(ConnectionException):  # type: ignore[misc]
     pass
 
 
-class _Connection(DefaultConnection):  # type: ignore[misc]
-    # The driver's 4 KiB would cost a system call, and a wait for the GIL, 750 times in one entry.
-    in_buffer_size = 64 * KIB
-    out_buffer_size = 256 * KIB
-
-    # While a large write fills the socket, the driver would fail every other request and leak its
-    # stream id. They queue instead, and `Statements` bounds how many.
-    _socket_writable = property(lambda _self: True, lambda _self, _value: None)
-
+class _RetriedLogin:
     @classmethod
     def factory(cls, *args: Any, **kwargs: Any) -> Any:
         try:
-            return super().factory(*args, **kwargs)
+            return super().factory(*args, **kwargs)  # type: ignore[misc]
         except AuthenticationFailed as error:
             # The driver gives up on a node for good after this error, yet a restarted node
             # refuses every password until it can read its roles.
@@ -66,10 +57,12 @@ class _Connection(DefaultConnection):  # type: ignore[misc]
 
 
 @contextmanager
-def connecting(settings: CassandraSettings, environ: Mapping[str, str]) -> Iterator[Session]:
+def connecting(
+    settings: CassandraSettings, environ: Mapping[str, str], connection: type = DefaultConnection
+) -> Iterator[Session]:
     """A session, which stays open unless the block fails. Driver errors leave as Wakeline's."""
     _quieten_driver()
-    cluster = _cluster(settings, environ)
+    cluster = _cluster(settings, environ, type("Connection", (_RetriedLogin, connection), {}))
     try:
         try:
             yield cluster.connect(wait_for_all_pools=True)
@@ -105,7 +98,7 @@ def one_line(error: object) -> str:
     return " ".join(str(error).split())[:300]
 
 
-def _cluster(settings: CassandraSettings, environ: Mapping[str, str]) -> Cluster:
+def _cluster(settings: CassandraSettings, environ: Mapping[str, str], connection: type) -> Cluster:
     profile = ExecutionProfile(
         # A replica as coordinator saves a hop. No name means the contact points' data centre.
         load_balancing_policy=TokenAwarePolicy(DCAwareRoundRobinPolicy(settings.local_dc or "")),
@@ -127,7 +120,7 @@ def _cluster(settings: CassandraSettings, environ: Mapping[str, str]) -> Cluster
             # Nodes name each other by address, so the driver has no host name to verify.
             ssl_options=settings.tls_server_name and {"server_hostname": settings.tls_server_name},
             execution_profiles={EXEC_PROFILE_DEFAULT: profile},
-            connection_class=_Connection,
+            connection_class=connection,
             # Version 5 adds framing that is checksummed in Python, and nothing that is used here.
             protocol_version=4,
             # Payloads arrive compressed.

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from wakeline_infra.handoff import Handoff
 from wakeline_infra.store.cassandra import cql
+from wakeline_infra.store.cassandra.connection import connection_class
 from wakeline_infra.store.cassandra.driver import connecting
 from wakeline_infra.store.cassandra.keyspace import check_keyspace
 from wakeline_infra.store.cassandra.logs import Logs
@@ -20,10 +21,10 @@ class CassandraStore:
         cls, settings: CassandraSettings, environ: Mapping[str, str]
     ) -> "CassandraStore":
         """Raises `Misconfigured` for a keyspace that is missing or unsafe, or `Unavailable`."""
-        handoff = Handoff()
+        handoff, connection = Handoff(), connection_class()
 
         def connect() -> "CassandraStore":
-            with connecting(settings, environ) as session:
+            with connecting(settings, environ, connection) as session:
                 check_keyspace(session, settings)
                 # Tells the driver which nodes hold a key.
                 session.cluster.refresh_keyspace_metadata(
