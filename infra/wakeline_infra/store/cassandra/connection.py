@@ -64,6 +64,7 @@ class _LoopConnection(Connection, asyncio.Protocol):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         """Blocks."""
         super().__init__(*args, **kwargs)
+        self._unsent: list[bytes] = []
         asyncio.run_coroutine_threadsafe(self._connect(), self.home.loop).result(
             2 * self.connect_timeout  # in case the loop has stopped
         )
@@ -103,9 +104,16 @@ class _LoopConnection(Connection, asyncio.Protocol):  # type: ignore[misc]
             await self.home.loop.create_connection(lambda: self, *self.endpoint.resolve(), **tls)
 
     def _write(self, data: bytes) -> None:
+        # The requests of one turn of the loop share a packet, and so one wake-up of the node.
+        if not self._unsent:
+            self.home.loop.call_soon(self._flush)
+        self._unsent.append(data)
+
+    def _flush(self) -> None:
+        unsent, self._unsent = self._unsent, []
         # The transport queues what the socket cannot take yet, and `Statements` bounds how much.
         if self._transport is not None and not self._transport.is_closing():
-            self._transport.write(data)
+            self._transport.writelines(unsent)
 
 
 def connection_class() -> type:
