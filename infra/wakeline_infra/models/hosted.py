@@ -1,6 +1,8 @@
 """A model behind HTTP: one request for each call, and its stream read into the reply."""
 
 import asyncio
+import math
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Final
@@ -11,6 +13,7 @@ import msgspec
 from wakeline_infra.models.endpoint import Endpoint
 from wakeline_infra.models.error import ModelError
 from wakeline_infra.models.failures import http_failure, unavailable
+from wakeline_infra.models.pace import EAGER_S, Pace
 from wakeline_infra.models.providers import PROVIDERS
 from wakeline_infra.models.reader import Reader
 from wakeline_infra.models.reply import Reply
@@ -44,6 +47,7 @@ class HostedModel:
             raise Misconfigured(f"{key}.options.{reserved[0]}: An option cannot set this field.")
         self._endpoint = Endpoint(self._provider, settings, environ, key)
         self._http = http
+        self._pace = Pace()
         self.format = self._provider.format
 
     async def reply(self, prompt: Prompt, reply: Reply) -> None:
@@ -73,7 +77,7 @@ class HostedModel:
         async with response:
             if response.status != 200:
                 raise http_failure(response.status, response.headers, await _start_of(response))
-            await _read(response.content, reader)
+            await _read(response, reader, self._pace)
             if not reader.finished:
                 raise _unfinished(response, reader)
             await _linger(response.content)
@@ -97,10 +101,11 @@ class HostedModel:
         )
 
 
-async def _read(content: aiohttp.StreamReader, reader: Reader[Any]) -> None:
+async def _read(response: aiohttp.ClientResponse, reader: Reader[Any], pace: Pace) -> None:
     """The hottest loop in the service: it runs once for every few characters of every reply."""
-    read, split = content.readany, EventSplitter().feed
+    read, split = response.content.readany, EventSplitter().feed
     decode, take = reader.decoder.decode, reader.take
+    eager_until = math.inf
     while not reader.ended and (chunk := await read()):
         for data in split(chunk):
             try:
@@ -109,6 +114,11 @@ async def _read(content: aiohttp.StreamReader, reader: Reader[Any]) -> None:
                 reader.take_refused(data)
             else:
                 take(event)
+        if (now := time.monotonic()) < eager_until:
+            if reader.reply.drafts:
+                eager_until = min(eager_until, now + EAGER_S)
+        elif not reader.finished and (line := response.connection) and line.transport:
+            pace.hold(line.transport)
 
 
 async def _linger(content: aiohttp.StreamReader) -> None:
