@@ -21,6 +21,12 @@ _REF: Final = "#/components/schemas/{name}"
 _documented: Final[list[Any]] = []
 
 
+def inert(content: bytes | str, media_type: str = BYTES) -> Response:
+    """What an agent or a user wrote, which a browser must never run as a page of this origin."""
+    headers = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
+    return Response(content, headers=headers, media_type=media_type)
+
+
 async def read_body(request: Request, type: type[R]) -> R:
     """Whatever the content type says, since `curl -d` says a form."""
     body = await read_bytes(request, size_limit_of(type))

@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from wakeline_api import views
 from wakeline_api.access.caller import caller_of
 from wakeline_api.access.rights import require_may_read
-from wakeline_api.bodies import BYTES, answer, documented, read_bytes
+from wakeline_api.bodies import BYTES, answer, documented, inert, read_bytes
 from wakeline_api.routes import resource
 from wakeline_api.service import Seq, existing
 from wakeline_schemas import limits
@@ -38,4 +38,4 @@ async def read_blob(request: Request, agent: str, sha256: str, at: Seq = None) -
     await require_may_read(caller_of(request), history, sha256, at)
     if not _DIGEST.fullmatch(sha256) or (data := await history.blob(sha256)) is None:
         raise NotFound("blob_not_found", "This agent has no such blob.")
-    return Response(data, headers={"X-Content-Type-Options": "nosniff"}, media_type=BYTES)
+    return inert(data)

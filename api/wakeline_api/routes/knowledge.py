@@ -4,7 +4,7 @@ from typing import Final
 
 from fastapi import Request, Response
 
-from wakeline_api.bodies import answer, documented, read_bytes
+from wakeline_api.bodies import answer, documented, inert, read_bytes
 from wakeline_api.routes import resource
 from wakeline_api.routes.workspaces import PROJECT, WORKSPACE, principal
 from wakeline_api.service import Cursor, Limit, page_by_name
@@ -83,7 +83,7 @@ async def _list(
 async def _read(request: Request, workspace: str, project: str | None, name: str) -> Response:
     platform, owner = await principal(request, workspace, project)
     text = await platform.knowledge.get(owner.key, name)
-    return Response(text, headers={"X-Content-Type-Options": "nosniff"}, media_type="text/plain")
+    return inert(text, "text/plain")
 
 
 async def _put(request: Request, workspace: str, project: str | None, name: str) -> Response:

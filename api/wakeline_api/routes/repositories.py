@@ -4,7 +4,7 @@ from typing import Annotated, Final
 
 from fastapi import Query, Request, Response
 
-from wakeline_api.bodies import BYTES, answer, documented
+from wakeline_api.bodies import BYTES, answer, documented, inert
 from wakeline_api.routes import resource
 from wakeline_api.routes.workspaces import PROJECT, principal
 from wakeline_api.service import Limit, bad_cursor, existing
@@ -18,8 +18,6 @@ router: Final = resource("chats", PROJECT)
 _COMMIT: Final = "^[0-9a-f]{7,64}$"
 _Fork = Annotated[str | None, Query(description="A fork of the builder, for its own branch.")]
 _Cursor = Annotated[str | None, Query(max_length=8192, description="The last page's `next`.")]
-# An agent wrote these, so a browser must never run one as a page of this origin.
-_INERT: Final = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
 
 
 @router.get("/files", **documented(views.Page[views.ProjectFile]))
@@ -53,7 +51,7 @@ async def read_file(
 ) -> Response:
     """By default, at the branch's head."""
     sandboxes, branch = await _branch(request, workspace, project, agent)
-    return Response(await sandboxes.file(branch, path, commit), headers=_INERT, media_type=BYTES)
+    return inert(await sandboxes.file(branch, path, commit))
 
 
 @router.get("/diff", **documented(bytes, media_type="text/plain"))
@@ -68,14 +66,14 @@ async def read_diff(
     """A patch between two commits. By default, from the template to the branch's head."""
     sandboxes, branch = await _branch(request, workspace, project, agent)
     patch = await sandboxes.diff(branch, since, until)
-    return Response(patch, headers=_INERT, media_type="text/plain")
+    return inert(patch, "text/plain")
 
 
 @router.get("/bundle", **documented(bytes, media_type=BYTES))
 async def read_bundle(request: Request, workspace: str, project: str) -> Response:
     """The whole repository, as a file that `git clone` takes."""
     sandboxes, branch = await _branch(request, workspace, project, None)
-    return Response(await sandboxes.bundle(branch.repository), headers=_INERT, media_type=BYTES)
+    return inert(await sandboxes.bundle(branch.repository))
 
 
 async def _branch(
