@@ -1,13 +1,18 @@
 """What can be asked of a repository's commits, or done to them, with no checkout."""
 
 from bisect import bisect_right
-from typing import Final
+from collections.abc import Callable
+from typing import Concatenate, Final, ParamSpec, TypeVar
 
+from wakeline_infra.sandbox.git import GitFailed
 from wakeline_infra.sandbox.port import Branch, Changed, File, Overview
 from wakeline_infra.sandbox.programs import readable
 from wakeline_infra.sandbox.repository import Repository
 from wakeline_schemas.errors import NotFound
 from wakeline_schemas.limits import KIB, MIB
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _PATHS: Final = 300
 _CONTEXT_BYTES: Final = 32 * KIB  # of each file
@@ -16,6 +21,22 @@ _DIFF_BYTES: Final = 64 * MIB
 _BUNDLE_BYTES: Final = 512 * MIB
 
 
+def _healing(
+    work: Callable[Concatenate[Repository, P], T],
+) -> Callable[Concatenate[Repository, P], T]:
+    """The mirror is only a copy, and may be what is damaged."""
+
+    def healing(repository: Repository, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return work(repository, *args, **kwargs)
+        except GitFailed:
+            repository.discard_mirror()
+            return work(repository, *args, **kwargs)
+
+    return healing
+
+
+@_healing
 def overview(repository: Repository, branch: Branch, context: list[str]) -> Overview:
     head = repository.head(branch)
     paths = repository.git.names("ls-tree", "-r", "--name-only", head)
@@ -28,6 +49,7 @@ def overview(repository: Repository, branch: Branch, context: list[str]) -> Over
     return Overview(head, paths[:_PATHS], len(paths), shown)
 
 
+@_healing
 def restore(repository: Repository, branch: Branch, commit: str | None, key: str) -> str:
     head = repository.head(branch)
     if repository.made_by(branch, head, key):
@@ -39,12 +61,14 @@ def restore(repository: Repository, branch: Branch, commit: str | None, key: str
     return repository.commit(branch, head, tree, f"Restore the files of {wanted[:12]}", key)
 
 
+@_healing
 def changed(repository: Repository, branch: Branch, since: str) -> Changed:
     head = repository.head(branch)
     paths = repository.git.names("diff-tree", "-r", "--name-only", repository.find(since), head)
     return Changed(head, paths[:_PATHS], len(paths))
 
 
+@_healing
 def files(repository: Repository, branch: Branch, after: str, limit: int) -> list[File]:
     entries = repository.git.names("ls-tree", "-r", "--long", repository.head(branch))
     parted = (entry.partition("\t") for entry in entries)
@@ -53,6 +77,7 @@ def files(repository: Repository, branch: Branch, after: str, limit: int) -> lis
     return [File(path, int(facts.split()[3])) for path, facts in found[start : start + limit]]
 
 
+@_healing
 def file(repository: Repository, branch: Branch, path: str, commit: str | None) -> bytes:
     head = repository.head(branch)
     if blob := _blob(repository, repository.find(commit) if commit else head, path):
@@ -60,6 +85,7 @@ def file(repository: Repository, branch: Branch, path: str, commit: str | None) 
     raise NotFound("file_not_found", f"The commit has no file {path[:200]!r}.")
 
 
+@_healing
 def diff(repository: Repository, branch: Branch, since: str | None, until: str | None) -> bytes:
     head = repository.head(branch)
     old = repository.find(since) if since else repository.first(head)
@@ -68,6 +94,7 @@ def diff(repository: Repository, branch: Branch, since: str | None, until: str |
     return repository.git(*patch, most_bytes=_DIFF_BYTES, what="The patch")
 
 
+@_healing
 def bundle(repository: Repository) -> bytes:
     repository.heads()
     create = ("bundle", "create", "--quiet", "-", "HEAD", "--branches")

@@ -95,6 +95,16 @@ async def test_a_damaged_sandbox_is_rebuilt(project):
     assert await project.output("ls") == "notes.md\npage"
 
 
+@pytest.mark.parametrize("read", ["head", "paths"])
+async def test_a_damaged_mirror_is_fetched_again_by_whatever_reads_it(project, read):
+    await project.write("page")
+    mirror, before = project.disk.parent / ".mirror", await getattr(project, read)()
+    tree = git(mirror, "rev-parse", f"{await project.head()}:").strip()
+    (loose := mirror / "objects" / tree[:2] / tree[2:]).unlink()
+    loose.touch()
+    assert await getattr(project, read)() == before
+
+
 @pytest.mark.parametrize("part", ["files", ".", ".."])
 async def test_a_sandbox_that_is_deleted_during_a_call_commits_nothing(project, part):
     head = await project.head()
