@@ -104,20 +104,46 @@ async def test_the_write_ahead_log_stays_bounded(store, tmp_path):
     assert (tmp_path / "store.db-wal").stat().st_size < 25_000_000
 
 
+@pytest.fixture
+def synced_on_the_loop(monkeypatch):
+    seen, sync = [], writer.Writer._sync
+
+    def noted(self):
+        seen.append(threading.current_thread() is threading.main_thread())
+        sync(self)
+
+    monkeypatch.setattr(writer, "_QUICK_S", 60)
+    monkeypatch.setattr(writer.Writer, "_sync", noted)
+    return seen
+
+
 @pytest.mark.parametrize(
     ("quick_s", "size_bytes", "on_the_loop"), [(60, 100, True), (60, 10**6, False), (0, 100, False)]
 )
 async def test_the_loop_waits_for_the_disk_only_if_that_is_quick_and_the_commit_small(
-    store, monkeypatch, quick_s, size_bytes, on_the_loop
+    store, synced_on_the_loop, monkeypatch, quick_s, size_bytes, on_the_loop
 ):
-    threads, sync = [], writer.Writer._sync
-
-    def noted(self):
-        threads.append(threading.current_thread())
-        sync(self)
-
     monkeypatch.setattr(writer, "_QUICK_S", quick_s)
-    monkeypatch.setattr(writer.Writer, "_sync", noted)
     for seq in (1, 2):
         await store.append("log", LogEntry(seq, 1, "write", bytes(size_bytes)))
-    assert [each is threading.current_thread() for each in threads] == [False, on_the_loop]
+    assert synced_on_the_loop == [False, on_the_loop]
+
+
+async def test_a_write_that_changes_nothing_does_not_show_that_the_disk_is_quick(
+    store, synced_on_the_loop
+):
+    await store.blank("log", 1)
+    await store.append("log", LogEntry(1, 1, "write", b"small"))
+    assert synced_on_the_loop == [False]
+
+
+async def test_erasing_neither_holds_the_loop_nor_doubles_the_folder(
+    store, synced_on_the_loop, tmp_path
+):
+    for seq in range(1, 61):
+        await store.append("log", LogEntry(seq, 1, "write", b"x" * 2**20))
+    for seq in range(1, 61):
+        await store.blank("log", seq)
+    assert not any(synced_on_the_loop)
+    (log,) = tmp_path.rglob("*-wal")
+    assert log.stat().st_size < 40 * 2**20

@@ -17,7 +17,7 @@ PRAGMA fullfsync = ON;
 PRAGMA secure_delete = ON;
 PRAGMA temp_store = MEMORY;
 PRAGMA cache_size = -4096;
-PRAGMA wal_autocheckpoint = 0;
+PRAGMA wal_autocheckpoint = 8000; -- the writer's own come sooner, unless much is erased
 PRAGMA journal_size_limit = 67108864;
 CREATE TABLE IF NOT EXISTS logs (
     log TEXT NOT NULL, seq INTEGER NOT NULL, size INTEGER NOT NULL, token TEXT NOT NULL,
@@ -65,7 +65,7 @@ class SqliteStore:
 
     async def blank(self, log: str, seq: int) -> None:
         await self._writer.write(
-            "UPDATE logs SET payload = x'' WHERE log = ? AND seq = ?", (log, seq)
+            "UPDATE logs SET payload = x'' WHERE log = ? AND seq = ?", (log, seq), erases=True
         )
 
     async def claim(self, table: Table, partition: str, key: str, value: bytes) -> bytes:
@@ -107,7 +107,9 @@ class SqliteStore:
         )
 
     async def drop(self, table: Table, partition: str) -> None:
-        await self._writer.write(f"{scrubbing.removal_from(table)} WHERE part = ?", (partition,))
+        await self._writer.write(
+            f"{scrubbing.removal_from(table)} WHERE part = ?", (partition,), erases=True
+        )
 
     async def scrub(self) -> None:
         await self._writer.scrub()

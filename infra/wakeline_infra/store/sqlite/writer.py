@@ -33,10 +33,13 @@ class _Write(NamedTuple):
     values: tuple[Any, ...]
     # For a conditional write: finds what holds the row, given the first two values.
     holder: str | None
+    erases: bool  # so it overwrites pages, and nobody knows how many
 
     @property
     def pages(self) -> int:
         """About how many it adds to the write-ahead log."""
+        if self.erases:
+            return _SMALL_PAGES
         value = self.values[-1]
         return 1 + (len(value) // _PAGE_BYTES if type(value) is bytes else 0)
 
@@ -53,10 +56,14 @@ class Writer:
         self._logged_pages = 0  # since the last checkpoint
 
     def write(
-        self, statement: str, values: tuple[Any, ...], holder: str | None = None
+        self,
+        statement: str,
+        values: tuple[Any, ...],
+        holder: str | None = None,
+        erases: bool = False,
     ) -> asyncio.Future[Any]:
         """Gives what `holder` found if the write changed nothing, and otherwise None."""
-        return self._join(self._writes, _Write(statement, values, holder))
+        return self._join(self._writes, _Write(statement, values, holder, erases))
 
     def scrub(self) -> asyncio.Future[Any]:
         return self._join(self._scrubs, None)
@@ -110,14 +117,17 @@ class Writer:
         execute = self._connection.execute
         holders: list[Any] = []
         execute("BEGIN IMMEDIATE")
-        for statement, values, holder in writes:
+        changes = self._connection.total_changes
+        for statement, values, holder, _ in writes:
             if execute(statement, values).rowcount or holder is None:
                 holders.append(None)
             else:
                 holders.append(execute(holder, values[:2]).fetchone()[0])
         pages = 2 + sum(write.pages for write in writes)  # the file's header, and an index
         self._logged_pages += pages
-        if self._was_quick and pages <= _SMALL_PAGES:
+        if changes == self._connection.total_changes:
+            self._connection.commit()  # It has nothing to sync, and so tells nothing of the disk.
+        elif self._was_quick and pages <= _SMALL_PAGES:
             self._sync()
         else:
             await self._loop.run_in_executor(self._disk, self._sync)
