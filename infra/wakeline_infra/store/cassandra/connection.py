@@ -65,9 +65,12 @@ class _LoopConnection(Connection, asyncio.Protocol):  # type: ignore[misc]
         """Blocks."""
         super().__init__(*args, **kwargs)
         self._unsent: list[bytes] = []
-        asyncio.run_coroutine_threadsafe(self._connect(), self.home.loop).result(
-            2 * self.connect_timeout  # in case the loop has stopped
-        )
+        connecting = asyncio.run_coroutine_threadsafe(self._connect(), self.home.loop)
+        try:
+            connecting.result(2 * self.connect_timeout)  # in case the loop has stopped
+        except OSError:
+            self.close()
+            raise
         self._send_options_message()
 
     @classmethod
@@ -89,6 +92,8 @@ class _LoopConnection(Connection, asyncio.Protocol):  # type: ignore[misc]
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
+        if self.is_closed:  # The driver gave up waiting for the loop.
+            self._transport.abort()
 
     def data_received(self, data: bytes) -> None:
         self._iobuf.write(data)

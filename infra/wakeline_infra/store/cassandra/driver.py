@@ -95,7 +95,7 @@ def unavailable(error: Exception) -> Unavailable:
 
 
 def one_line(error: object) -> str:
-    return " ".join(str(error).split())[:300]
+    return " ".join(str(error).split())[:300] or type(error).__name__
 
 
 def _cluster(settings: CassandraSettings, environ: Mapping[str, str], connection: type) -> Cluster:
