@@ -44,6 +44,9 @@ async def test_usage_is_grouped_by_the_model_that_was_called_and_outlives_erasur
         pytest.approx(first | about | {"model": "priced"}),
     ]
     assert await billed(world, owner) == [pytest.approx(total | {"owner": owner})]
+    cursor = (await world.api.read("/v1/usage", group_by="model", limit=1))["next"]
+    refusal = await world.api.get("/v1/usage", group_by="owner", cursor=cursor)
+    assert refusal.problem == (422, "invalid_cursor")
 
 
 async def test_subagents_forks_and_summaries_are_each_billed_once(world):

@@ -42,7 +42,7 @@ async def read_usage(
     if from_ms > to_ms:
         raise Invalid("invalid_request", "`from` is after `to`.")
     platform = service_of(request).platform
-    listing, after = _place_of(cursor) if cursor else (platform.sources.token(), None)
+    listing, after = _place_of(cursor, by) if cursor else (platform.sources.token(), None)
     totals, has_more = await platform.bills.page(
         tenant_of(request), (from_ms, to_ms), tuple(by), listing, after, limit
     )
@@ -51,7 +51,7 @@ async def read_usage(
         fields: dict[str, Any] = {name: each or None for name, each in zip(by, group, strict=True)}
         fields |= asdict(usage) | {"credits": round(usage.credits, 9)}
         items.append(views.UsageTotal(**fields))
-    return answer(views.Page(items, _cursor_of(listing, totals[-1][0]) if has_more else None))
+    return answer(views.Page(items, _cursor_of(listing, by, totals[-1][0]) if has_more else None))
 
 
 def _time_ms(name: str, text: str | None, default: int) -> int:
@@ -68,13 +68,17 @@ def _time_ms(name: str, text: str | None, default: int) -> int:
     return max(0, -(-elapsed // timedelta(milliseconds=1)))
 
 
-def _cursor_of(listing: str, group: Group) -> str:
-    return base64.urlsafe_b64encode(msgspec.msgpack.encode((listing, group))).decode().rstrip("=")
+def _cursor_of(listing: str, by: list[str], group: Group) -> str:
+    packed = msgspec.msgpack.encode((listing, by, group))
+    return base64.urlsafe_b64encode(packed).decode().rstrip("=")
 
 
-def _place_of(cursor: str) -> tuple[str, Group]:
+def _place_of(cursor: str, by: list[str]) -> tuple[str, Group]:
     try:
         packed = base64.urlsafe_b64decode(f"{cursor}==")
-        return msgspec.msgpack.decode(packed, type=tuple[str, Group])
+        listing, was_by, group = msgspec.msgpack.decode(packed, type=tuple[str, list[str], Group])
     except (ValueError, msgspec.DecodeError):
         raise bad_cursor() from None
+    if was_by != by:
+        raise bad_cursor()
+    return listing, group
