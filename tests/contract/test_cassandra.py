@@ -3,6 +3,7 @@
 import asyncio
 import struct
 from contextlib import suppress
+from itertools import count, islice
 
 import pytest
 from msgspec.structs import replace
@@ -181,12 +182,19 @@ async def test_a_cluster_out_of_reach_is_unavailable(keyspace):
             await call(replace(keyspace, port=free_port()), {})
 
 
-async def test_finding_the_end_takes_a_few_reads_however_long_the_log(spy, store, name):
-    for seq in range(1, 20 * BUCKET_EVENTS, COMMIT_EVENTS):
-        await store.append(name, last := entry(seq, COMMIT_EVENTS))
-    spy.sent.clear()
-    assert await store.read_back(name, None, 1) == [last]
-    assert len(spy.sent) == 3
+async def test_finding_the_end_takes_a_few_reads_and_then_one(spy, store, open_store, name):
+    async def reads_by(reader):
+        spy.sent.clear()
+        assert await reader.read_back(name, None, 1) == [last]
+        return len(spy.sent)
+
+    other = await open_store()
+    positions = count(1, size := BUCKET_EVENTS // 8)
+    for _ in range(2):  # the second time, what `other` knows is stale
+        for seq in islice(positions, 81):
+            await store.append(name, last := entry(seq, size))
+        assert [await reads_by(each) for each in (store, other, other)] == [1, 3, 1]
+    await other.close()
 
 
 async def test_no_read_walks_the_buckets_below_a_log_that_starts_late(spy, store, name):

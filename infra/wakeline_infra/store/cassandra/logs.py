@@ -33,7 +33,7 @@ class Logs:
         self._read_back = statements.prepare(cql.READ_BACK, cql.LOGS)
         self._read_bulk = statements.prepare(cql.READ_BULK, cql.LOGS)
         self._newest_buckets = Marks(statements, cql.NEWEST_BUCKETS)
-        # Forgetting a log only costs raising its mark again.
+        # A bucket that the mark has reached. Forgetting it only costs raising or reading it again.
         self._marked: Recent[str, int] = Recent(_REMEMBERED_MARKS)
 
     async def append(self, log: str, entry: LogEntry) -> str:
@@ -72,16 +72,20 @@ class Logs:
         await self._blank(log, seq // BUCKET_EVENTS, seq)
 
     async def _last_rows(self, log: str, limit: int) -> Rows:
-        first = await self._read_back(log, 0, BUCKET_EVENTS, limit)
-        if first and first[0][0] + first[0][1] < BUCKET_EVENTS:
-            return first  # The next entry would be in this bucket too, so there is none.
+        async def end_of(bucket: int) -> Rows:
+            return await self._read_back(log, bucket, (bucket + 1) * BUCKET_EVENTS, limit)
+
+        guessed = await end_of(guess := self._marked.get(log) or 0)
+        if guessed and guessed[0][0] + guessed[0][1] < (guess + 1) * BUCKET_EVENTS:
+            return guessed  # The next entry would be in this bucket too, so there is none.
         # The mark is at most one ahead. If both of those buckets are empty, the log starts late
         # and its first append is not stored, so there is nothing further down either.
         newest = await self._newest_buckets.get(log)
-        for bucket in range(newest, max(newest - 2, 0), -1):
-            if rows := await self._read_back(log, bucket, (bucket + 1) * BUCKET_EVENTS, limit):
+        for bucket in range(newest, max(newest - 2, -1), -1):
+            if rows := (guessed if bucket == guess == 0 else await end_of(bucket)):
+                self._marked.put(log, bucket)
                 return rows
-        return first
+        return []
 
     async def _entries(self, log: str, rows: Rows) -> list[LogEntry]:
         """The first of one bucket's `rows`, as many as fit in a read, with their bulk fetched."""
