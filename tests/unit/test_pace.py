@@ -75,6 +75,7 @@ async def test_only_a_long_reply_is_held_back_and_it_comes_whole(provider, monke
         eager = await client.ask(*steps)
         assert not held
         monkeypatch.setattr("wakeline_infra.models.hosted.EAGER_S", 0)
+        monkeypatch.setattr("wakeline_infra.models.hosted.SLOW_S", 3600)
         paced = await client.ask(*steps)
     assert held
     assert [each.text for each in paced] == [each.text for each in eager]

@@ -13,7 +13,7 @@ import msgspec
 from wakeline_infra.models.endpoint import Endpoint
 from wakeline_infra.models.error import ModelError
 from wakeline_infra.models.failures import http_failure, unavailable
-from wakeline_infra.models.pace import EAGER_S, Pace
+from wakeline_infra.models.pace import EAGER_S, SLOW_S, Pace
 from wakeline_infra.models.providers import PROVIDERS
 from wakeline_infra.models.reader import Reader
 from wakeline_infra.models.reply import Reply
@@ -105,7 +105,7 @@ async def _read(response: aiohttp.ClientResponse, reader: Reader[Any], pace: Pac
     """The hottest loop in the service: it runs once for every few characters of every reply."""
     read, split = response.content.readany, EventSplitter().feed
     decode, take = reader.decoder.decode, reader.take
-    eager_until = math.inf
+    eager_until, now = math.inf, 0.0
     while not reader.ended and (chunk := await read()):
         for data in split(chunk):
             try:
@@ -114,11 +114,12 @@ async def _read(response: aiohttp.ClientResponse, reader: Reader[Any], pace: Pac
                 reader.take_refused(data)
             else:
                 take(event)
-        if (now := time.monotonic()) < eager_until:
+        before, now = now, time.monotonic()
+        if now < eager_until:
             if reader.reply.drafts:
                 eager_until = min(eager_until, now + EAGER_S)
-        elif not reader.finished and (line := response.connection) and line.transport:
-            pace.hold(line.transport)
+        elif now - before < SLOW_S and not reader.finished:
+            pace.hold(response.connection and response.connection.transport)
 
 
 async def _linger(content: aiohttp.StreamReader) -> None:

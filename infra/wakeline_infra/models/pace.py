@@ -16,6 +16,7 @@ from wakeline_schemas.limits import KIB
 # The start of a reply is never held back, and so neither is a reply that is over by then.
 EAGER_S: Final = 0.25
 _BEAT_S: Final = 0.04
+SLOW_S: Final = 2 * _BEAT_S  # Tokens this far apart would not share a beat.
 _BURST_BYTES: Final = 16 * KIB
 
 
@@ -23,9 +24,10 @@ class Pace:
     def __init__(self) -> None:
         self._held: set[asyncio.BaseTransport] = set()
 
-    def hold(self, transport: asyncio.BaseTransport) -> None:
-        """Until the next beat."""
-        if sys.platform != "linux":  # Elsewhere, lowering the mark is not known to wake a reader.
+    def hold(self, transport: asyncio.BaseTransport | None) -> None:
+        """Until the next beat. None: the response has arrived in full."""
+        # Except on Linux, lowering the mark is not known to wake a reader.
+        if transport is None or sys.platform != "linux":
             return
         if not self._held:
             asyncio.get_running_loop().call_later(_BEAT_S, self._beat)
