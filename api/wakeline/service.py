@@ -100,9 +100,12 @@ def _allow_many_connections() -> None:
 
 
 def _spare_the_collector() -> None:
-    """Modules live for ever, and conversations for long: scanning them only stalls the loop."""
+    """Modules live for ever, and conversations for long: scanning them only stalls the loop.
+
+    The middle generation is collected often, since one that has grown large stalls it as well.
+    """
     gc.freeze()
-    gc.set_threshold(20_000, 20, 50)
+    gc.set_threshold(5000, 0, 2000)
 
 
 def _command() -> str:

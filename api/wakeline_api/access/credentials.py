@@ -110,6 +110,9 @@ class Credentials:
             await asyncio.sleep(LEASE_S)
             ids = list({caller.key for caller in self._lasting.values()})
             ended = dict(zip(ids, await asyncio.gather(*map(has_ended, ids)), strict=True))
-            for end, caller in list(self._lasting.items()):
-                if ended.get(caller.key) or (caller.token and self._has_expired(caller.token)):
-                    end()
+            for end in [
+                end
+                for end, caller in self._lasting.items()
+                if ended.get(caller.key) or (caller.token and self._has_expired(caller.token))
+            ]:
+                end()

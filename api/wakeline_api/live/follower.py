@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Final
 
 from wakeline_api.live.feed import Feed
@@ -28,6 +27,8 @@ _BETWEEN_REPAIRS_S: Final = 0.05
 
 
 class Follower:
+    _timer: asyncio.TimerHandle
+
     def __init__(
         self, platform: Platform, node: str, history: History, last: StoredCommit | None
     ) -> None:
@@ -89,13 +90,19 @@ class Follower:
         await self._platform.post.announce(self._key, Watch(self._node, "everything", resend))
 
     async def _until_due(self, pause_s: float) -> None:
-        waited_s = 0.0
-        while waited_s < _RENEW_S:
-            self._heard = False
-            with suppress(TimeoutError):
-                async with asyncio.timeout(pause_s):
-                    await self._gap.wait()
-                return
-            waited_s += pause_s
-            if pause_s < _SILENCE_S or not (self._heard or self.feed.at_rest):
-                return
+        """Bare timers, since a node may have ten thousand of these going off every second."""
+        call_later = asyncio.get_running_loop().call_later
+        self._heard = False
+        self._timer = call_later(pause_s, self._check, pause_s, _RENEW_S - pause_s)
+        try:
+            await self._gap.wait()
+        finally:
+            self._timer.cancel()
+
+    def _check(self, pause_s: float, left_s: float) -> None:
+        heard, self._heard = self._heard, False
+        if left_s <= 0 or pause_s < _SILENCE_S or not (heard or self.feed.at_rest):
+            self._gap.set()
+        else:
+            call_later = asyncio.get_running_loop().call_later
+            self._timer = call_later(pause_s, self._check, pause_s, left_s - pause_s)

@@ -79,16 +79,24 @@ class EventStream(Response):
         except (Unavailable, Erased):
             return self._ended.set()
         follower.feed.listen(self._take)
+        self._ping_later()
         try:
             while True:
                 self._news.clear()
                 self._backlog = self._backlog or bytearray(sse.PING)
                 await self._flush(send)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_PING_S):
-                        await self._news.wait()
+                await self._news.wait()
         finally:
+            self._ping.cancel()
             follower.feed.forget(self._take)
+
+    def _ping_later(self) -> None:
+        """Whether or not the stream is quiet, which spares each partial a timer."""
+        self._ping = asyncio.get_running_loop().call_later(_PING_S, self._wake_to_ping)
+
+    def _wake_to_ping(self) -> None:
+        self._news.set()
+        self._ping_later()
 
     async def _replay(self, follower: Follower, send: Send) -> None:
         """Returns with the client exactly where the feed is, and at the client's own pace."""

@@ -1,6 +1,6 @@
 """One worker whose agents all stream from a slow model, and one API node with many open streams.
 
-Each stream is of another agent, which costs a node most. The agents that stream are among them.
+Each stream is of another agent, which costs a node most. `listened` of them are busy.
 """
 
 import asyncio
@@ -25,14 +25,17 @@ from tests.rig.api import Json
 from tests.rig.waiting import eventually
 
 STORES = ["sqlite", "cassandra"]
-SIZES = {"agents": 2000, "streams": 10_000, "hold_s": 20, "chunk_ms": 200}
+SIZES = {"agents": 2000, "streams": 10_000, "listened": 500, "hold_s": 20, "chunk_ms": 200}
 _SPARE_FILES = 1000
 _PATIENCE_S = 180
 
 
-async def measure(stage: Stage, agents: int, streams: int, hold_s: int, chunk_ms: int) -> Json:
+async def measure(
+    stage: Stage, agents: int, streams: int, listened: int, hold_s: int, chunk_ms: int
+) -> Json:
     _allow_files(agents + streams + _SPARE_FILES)
-    everyone = names("agent", max(agents, streams))
+    unheard = agents - min(listened, agents, streams)
+    everyone = names("agent", max(agents, unheard + streams))
     async with _slow_model(chunk_ms) as url, stage.deployed(_config(url, agents)) as driver:
         deployment, http = driver.deployment, driver.api.http
         await for_each(everyone, lambda agent: driver.spawn(agent, "slow"), "Spawning")
@@ -84,7 +87,7 @@ async def measure(stage: Stage, agents: int, streams: int, hold_s: int, chunk_ms
             await asyncio.sleep(1)  # for the probes to start
             await phase("starting_turns", start_turns())
             await phase("agents", asyncio.sleep(hold_s))
-            await phase("opening_streams", for_each(everyone[:streams], open_stream))
+            await phase("opening_streams", for_each(everyone[unheard:][:streams], open_stream))
             await phase("agents_and_streams", asyncio.sleep(hold_s))
         progress("Letting the turns end, to check what the listeners got")
         async with http.post(f"{url}/finish"):
