@@ -1,5 +1,6 @@
 """HTTP tools on loopback, which record every request."""
 
+import asyncio
 import json
 import socket
 from collections.abc import Awaitable, Callable, Mapping
@@ -27,6 +28,7 @@ class MockTools:
     def __init__(self) -> None:
         self.requests: list[Received] = []
         self.handlers: dict[str, Handler] = {}
+        self._handling: set[asyncio.Task] = set()
 
     async def __aenter__(self) -> Self:
         app = web.Application(client_max_size=2**26)
@@ -40,11 +42,17 @@ class MockTools:
 
     async def __aexit__(self, *_: object) -> None:
         await self._runner.cleanup()
+        # aiohttp forgets a handler whose client has gone, and it would be logged in a later test.
+        for task in self._handling:
+            task.cancel()
+        await asyncio.gather(*self._handling, return_exceptions=True)
 
     def url(self, name: str) -> str:
         return f"http://127.0.0.1:{self._port}/{name}"
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
+        self._handling.add(task := asyncio.current_task())
+        task.add_done_callback(self._handling.discard)
         name, body = request.match_info["name"], await request.read()
         received = Received(name, request.headers, body, json.loads(body or "null"), request)
         self.requests.append(received)

@@ -174,7 +174,8 @@ async def test_whatever_a_function_raises_is_a_logged_error(kind, caplog):
         result = await built(tool(function)).run(call())
         assert result.outcome == "error"
         assert result.content.endswith(f"{kind.__name__}: no stock")
-    assert [str(record.exc_info[1]) for record in caplog.records] == [kind.__name__] * 2
+    logged = [each for each in caplog.records if each.name.startswith("wakeline")]
+    assert [str(each.exc_info[1]) for each in logged] == [kind.__name__] * 2
 
 
 async def test_stop_iteration_in_a_thread_is_an_error_and_not_a_hang():
