@@ -147,3 +147,18 @@ async def test_erasing_neither_holds_the_loop_nor_doubles_the_folder(
     assert not any(synced_on_the_loop)
     (log,) = tmp_path.rglob("*-wal")
     assert log.stat().st_size < 40 * 2**20
+
+
+async def test_writes_go_on_while_scrubs_rest_and_one_scrub_then_serves_all(tmp_path, monkeypatch):
+    scrubs = []
+    monkeypatch.setattr(writer, "_SCRUB_REST", 10**9)
+    monkeypatch.setattr(writer.scrubbing, "scrub", scrubs.append)
+    store = await SqliteStore.open(tmp_path / "resting.db")
+    await store.scrub()
+    waiting = asyncio.gather(store.scrub(), store.scrub())
+    for seq in (1, 2):
+        await store.append("log", LogEntry(seq, 1, "write", b"small"))
+    assert (len(scrubs), waiting.done()) == (1, False)
+    await store.close()
+    await waiting
+    assert len(scrubs) == 2

@@ -26,6 +26,8 @@ _PAGE_BYTES: Final = 4096
 _SMALL_PAGES: Final = 12
 _QUICK_S: Final = 0.0005
 _CHECKPOINT_PAGES: Final = 4000
+# A scrub holds up every write. So the next waits this many times as long, and serves all who ask.
+_SCRUB_REST: Final = 3
 
 
 class _Write(NamedTuple):
@@ -52,6 +54,7 @@ class Writer:
         self._writes: _Queue[_Write] = []
         self._scrubs: _Queue[None] = []
         self._flusher: asyncio.Task[None] | None = None
+        self._rest: asyncio.TimerHandle | None = None
         self._was_quick = False
         self._logged_pages = 0  # since the last checkpoint
 
@@ -69,24 +72,35 @@ class Writer:
         return self._join(self._scrubs, None)
 
     async def close(self) -> None:
-        if self._flusher is not None:
-            await self._flusher
+        while self._rest is not None or self._flusher is not None:
+            await (self._flusher or self._end_rest())
         self._disk.shutdown()
         self._connection.close()
 
     def _join(self, queue: _Queue[T], request: T) -> asyncio.Future[Any]:
         done = self._loop.create_future()
         queue.append((request, done))
-        if self._flusher is None:
-            self._flusher = self._loop.create_task(self._flush())
+        self._start()
         return done
+
+    def _start(self) -> asyncio.Task[None]:
+        self._flusher = self._flusher or self._loop.create_task(self._flush())
+        return self._flusher
+
+    def _end_rest(self) -> asyncio.Task[None]:
+        if self._rest is not None:
+            self._rest.cancel()
+        self._rest = None
+        return self._start()
 
     async def _flush(self) -> None:
         try:
-            while self._writes or self._scrubs:
+            while self._writes or (self._scrubs and self._rest is None):
                 # Taken together, so that a scrub follows every write that was queued before it.
                 writes, self._writes = self._writes, []
-                scrubs, self._scrubs = self._scrubs, []
+                scrubs: _Queue[None] = []
+                if self._rest is None:
+                    scrubs, self._scrubs = self._scrubs, []
                 if writes:
                     await self._serve(writes, self._commit)
                 if scrubs:
@@ -143,7 +157,10 @@ class Writer:
             self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     async def _scrub(self, requests: list[None]) -> list[None]:
+        started = time.perf_counter()
         await self._loop.run_in_executor(self._disk, scrubbing.scrub, self._connection)
+        rest_s = _SCRUB_REST * (time.perf_counter() - started)
+        self._rest = self._loop.call_later(rest_s, self._end_rest)
         return [None] * len(requests)
 
 
