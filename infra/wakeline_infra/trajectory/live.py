@@ -19,7 +19,7 @@ from wakeline_schemas.text import clean
 from wakeline_schemas.values import AgentKey
 
 WATCH_LASTS_S: Final = 15.0
-_COALESCE_S: Final = 0.06
+_COALESCE_S: Final = 0.04
 _FRAME_BYTES: Final = 256 * 1024
 _DELTA_CHARACTERS: Final = _FRAME_BYTES // 4
 
