@@ -7,33 +7,18 @@ from any thread.
 """
 
 import asyncio
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, ClassVar, cast
 
 from cassandra.connection import Connection, ConnectionShutdown
 
-
-class _Home:
-    """The event loop, from any thread."""
-
-    def __init__(self) -> None:
-        self.loop = asyncio.get_running_loop()
-        self._thread = threading.get_ident()
-
-    def call(self, function: Callable[..., object], *arguments: object) -> None:
-        if threading.get_ident() == self._thread:
-            function(*arguments)
-        else:
-            with suppress(RuntimeError):  # The loop is closed, and its sockets with it.
-                self.loop.call_soon_threadsafe(function, *arguments)
+from wakeline_infra.handoff import Handoff
 
 
 class _Timer:
     __slots__ = ("_callback", "_handle", "_home")
 
-    def __init__(self, home: _Home, delay_s: float, callback: Callable[[], None]) -> None:
+    def __init__(self, home: Handoff, delay_s: float, callback: Callable[[], None]) -> None:
         self._home = home
         self._callback: Callable[[], None] | None = callback
         self._handle: asyncio.TimerHandle | None = None
@@ -57,7 +42,7 @@ class _Timer:
 
 
 class _LoopConnection(Connection, asyncio.Protocol):  # type: ignore[misc]
-    home: ClassVar[_Home]
+    home: ClassVar[Handoff]
     is_closed: bool
     _transport: asyncio.Transport | None = None
 
@@ -121,6 +106,6 @@ class _LoopConnection(Connection, asyncio.Protocol):  # type: ignore[misc]
             self._transport.writelines(unsent)
 
 
-def connection_class() -> type:
-    """For a cluster that the running loop will use. The loop must never block on that cluster."""
-    return type("Connection", (_LoopConnection,), {"home": _Home()})
+def connection_class(home: Handoff) -> type:
+    """For a cluster that the loop of `home` will use. The loop must never block on that cluster."""
+    return type("Connection", (_LoopConnection,), {"home": home})

@@ -21,10 +21,10 @@ class CassandraStore:
         cls, settings: CassandraSettings, environ: Mapping[str, str]
     ) -> "CassandraStore":
         """Raises `Misconfigured` for a keyspace that is missing or unsafe, or `Unavailable`."""
-        handoff, connection = Handoff(), connection_class()
+        handoff = Handoff()
 
         def connect() -> "CassandraStore":
-            with connecting(settings, environ, connection) as session:
+            with connecting(settings, environ, connection_class(handoff)) as session:
                 check_keyspace(session, settings)
                 # Tells the driver which nodes hold a key.
                 session.cluster.refresh_keyspace_metadata(
