@@ -71,7 +71,8 @@ async def _dependents(
 
     pages = platform.directory.newest(key.tenant, parent=key.agent)
     children = [child.key async for page in pages for child in page]
-    return children, list(filter(None, await _each(fork_of, await ties.read())))
+    tied = list(dict.fromkeys(await ties.read()))  # a fork that was asked for twice is tied twice
+    return children, list(filter(None, await _each(fork_of, tied)))
 
 
 async def _each(act: Callable[[T], Awaitable[R]], items: Sequence[T]) -> list[R]:
