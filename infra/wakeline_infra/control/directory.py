@@ -1,7 +1,6 @@
 """Agents' permanent rows, and the indexes that list them."""
 
 import asyncio
-import hashlib
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Final, NamedTuple
 
@@ -11,6 +10,7 @@ from wakeline_infra.recent import Recent
 from wakeline_infra.store.port import Store, Table
 from wakeline_infra.store.schemas import decode
 from wakeline_infra.store.stripes import Index
+from wakeline_infra.trajectory.blobs import digest_of
 from wakeline_schemas.agents import AgentRecord
 from wakeline_schemas.avro.codec import AGENT
 from wakeline_schemas.errors import NotFound
@@ -142,7 +142,7 @@ def _index(tenant: str, **by: str | None) -> Index:
         if value is not None:
             stripes = _STRIPES if field in ("owner", "type", "workspaces") else 1
             # An erasure takes the owner away, and a partition's name can linger in the files.
-            name = hashlib.sha256(value.encode()).hexdigest()[:32] if field == "owner" else value
+            name = digest_of(value.encode())[:32] if field == "owner" else value
             return Index(Table.DIRECTORY, tenant, f"{field}/{name}", stripes)
     return Index(Table.DIRECTORY, tenant, "all", _STRIPES)
 
