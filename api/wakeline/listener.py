@@ -14,6 +14,8 @@ from wakeline_schemas.errors import Misconfigured
 from wakeline_schemas.limits import HEAD_BYTES
 
 _BACKLOG: Final = 4096
+# libuv accepts one connection from each socket in a turn of the loop, and a busy loop turns slowly.
+_ACCEPTS_AT_ONCE: Final = 16
 _GRACE_S: Final = 3
 # Longer than clients and balancers keep a connection, so that they are the ones to close it.
 _KEEP_ALIVE_S: Final = 95
@@ -88,7 +90,8 @@ class Listener(uvicorn.Server):
         self._listening = asyncio.Event()
 
     async def start(self) -> None:
-        self._task = asyncio.create_task(self.serve([self._bound]))
+        copies = [self._bound.dup() for _ in range(_ACCEPTS_AT_ONCE - 1)]
+        self._task = asyncio.create_task(self.serve([self._bound, *copies]))
         self._task.add_done_callback(lambda _: self._listening.set())
         await self._listening.wait()
         if self._task.done():

@@ -11,6 +11,7 @@ class Watch(Struct, frozen=True):
     node: str
     wants: Literal["outcomes", "everything"]
     resend: bool = False  # the node lacks the start of the open partials
+    mark: str = ""  # the last that it got, of a `Marked` or as a `Committed`'s token
 
 
 class Activation(Struct, frozen=True):
@@ -53,10 +54,24 @@ class Streamed(Struct, frozen=True, tag=True):
     delta: Delta
 
 
-Frame = Committed | Streamed
+class Marked(Struct, frozen=True, tag=True):
+    """The log may have grown. A node that has not had this `mark` reads the store."""
+
+    tenant: str
+    agent: str
+    mark: str
+
+
+Frame = Committed | Streamed | Marked
+
+
+class Activations(Struct, frozen=True):
+    """A record of the activation topic."""
+
+    items: list[Activation]
 
 
 class Live(Struct, frozen=True):
     """A record of the live topic."""
 
-    frame: Frame
+    items: list[Frame]

@@ -28,7 +28,7 @@ class Feed:
         self._partials: dict[str, _Partial] = {}
         self._listeners: list[Callable[[bytes], None]] = []
         self.seq = base  # a fork exists a moment before its first commit, which follows this
-        self.at_rest = True  # the last commit left it idle, or waiting
+        self.at_rest = not base  # the last commit left it idle, or waiting
         if last is not None:
             self._move_to(last)
 

@@ -1,4 +1,8 @@
-"""Keeps one agent's feed current: from frames where it can, and from the store where it must."""
+"""Keeps one agent's feed current: from frames where it can, and from the store where it must.
+
+A node may have ten thousand of these, so one whose agent rests has no task and no timer. Its
+renewals carry the last mark that it got, and the worker answers only if it has another.
+"""
 
 import asyncio
 import logging
@@ -10,99 +14,120 @@ from wakeline_infra import metrics
 from wakeline_infra.platform import Platform
 from wakeline_infra.store.port import LogEntry
 from wakeline_infra.trajectory.history import History
-from wakeline_infra.trajectory.live import WATCH_LASTS_S
 from wakeline_schemas.avro.codec import UnknownSchema
 from wakeline_schemas.commits import StoredCommit
 from wakeline_schemas.errors import Erased, Unavailable
-from wakeline_schemas.frames import Committed, Frame, Watch
+from wakeline_schemas.frames import Committed, Frame, Marked, Watch
 
 log = logging.getLogger(__name__)
 
-_RENEW_S: Final = WATCH_LASTS_S / 3
 # A worker that has just taken the agent knows of no watch, and silence is the only sign.
 _SILENCE_S: Final = 1.0
-# A commit made while the first announcement was on its way is published to nobody.
-_FIRST_RECHECK_S: Final = 0.1
 _BETWEEN_REPAIRS_S: Final = 0.05
+# No mark tells of a commit by a worker that has lost the shard, nor helps if no frame arrives.
+_READ_EVERY_RENEWALS: Final = 12
 
 
 class Follower:
-    _timer: asyncio.TimerHandle
-
     def __init__(
         self, platform: Platform, node: str, history: History, last: StoredCommit | None
     ) -> None:
         self._platform = platform
         self._node = node
-        self._key = history.key
         self._log = history.log
-        self._gap = asyncio.Event()
+        self._mark = ""
+        self._must_read = self._heard = False
         self._lacks_partials = True
-        self._heard = False
-        self._task = asyncio.create_task(self._follow())
+        self._renewals = int(platform.sources.fraction() * _READ_EVERY_RENEWALS)
+        self._silence: asyncio.TimerHandle | None = None
+        self._task: asyncio.Task[None] | None = asyncio.create_task(self._keep_up())
+        self.key = history.key
+        self.shard = platform.alarms.shard_of(history.key)
         self.feed = Feed(history.key.agent, last, history.log.base)
         self.streams: dict[Callable[[], None], None] = {}  # each ends one
 
     def stop(self) -> None:
-        self._task.cancel()
+        for pending in (self._task, self._silence):
+            if pending is not None:
+                pending.cancel()
 
     def receive(self, frame: Frame) -> None:
+        if isinstance(frame, Marked):
+            if frame.mark != self._mark:
+                self._mark = frame.mark
+                self.repair()
+            return
         self._heard = True
-        if not isinstance(frame, Committed):
-            if not self.feed.take_output(frame):
-                self._lacks_partials = True
-                self._gap.set()
-        elif frame.seq == self.feed.seq + 1 and frame.payload is not None:
-            entry = LogEntry(frame.seq, frame.size, frame.token, frame.payload)
-            try:
-                self.feed.take_commit(self._log.decode(entry))
-            except UnknownSchema:  # a read from the store learns it
-                self._gap.set()
-        elif frame.seq > self.feed.seq:
-            self._gap.set()
+        if isinstance(frame, Committed):
+            self._take_commit(frame)
+        elif not self.feed.take_output(frame):
+            self._lacks_partials = True
+            self.repair()
+
+    def renewal(self) -> Watch:
+        self._renewals += 1
+        if self._renewals % _READ_EVERY_RENEWALS == 0:
+            self.repair()
+        return Watch(self._node, "everything", mark=self._mark)
+
+    def repair(self) -> None:
+        self._must_read = True
+        if self._task is None and self.streams:
+            self._task = asyncio.create_task(self._keep_up())
 
     async def catch_up(self) -> None:
         async for stored in self._log.commits(self.feed.seq):
             self.feed.take_commit(stored)
+            self._mind_silence()
 
-    async def _follow(self) -> None:
-        pause_s = _FIRST_RECHECK_S
-        while True:
-            self._gap.clear()
+    def _take_commit(self, frame: Committed) -> None:
+        self._mark = frame.token
+        if frame.seq == self.feed.seq + 1 and frame.payload is not None:
+            entry = LogEntry(frame.seq, frame.size, frame.token, frame.payload)
             try:
-                await self._renew()
+                self.feed.take_commit(self._log.decode(entry))
+            except UnknownSchema:  # a read from the store learns it
+                self.repair()
+            self._mind_silence()
+        elif frame.seq > self.feed.seq:
+            self.repair()
+
+    async def _keep_up(self) -> None:
+        while True:
+            try:
+                await self._read_and_announce()
             except Unavailable:
-                pass  # the stream stays open, and the next round makes up for this one
+                self._mark = ""  # the stream stays open, and the next renewal makes up for this
             except Erased:
                 for end in list(self.streams):
                     end()
             except Exception:
-                log.exception("The stream of %s could not be repaired.", self._key)
+                self._mark = ""
+                log.exception("The stream of %s could not be repaired.", self.key)
                 metrics.CRASHES.labels("stream").inc()
+            self._mind_silence()
             await asyncio.sleep(_BETWEEN_REPAIRS_S)
-            await self._until_due(pause_s)
-            pause_s = _SILENCE_S
+            if not self._must_read:
+                break
+        self._task = None
 
-    async def _renew(self) -> None:
+    async def _read_and_announce(self) -> None:
         # The store comes first, so that the partials sent in answer find the feed at their start.
-        await self.catch_up()
-        resend, self._lacks_partials = self._lacks_partials, False
-        await self._platform.post.announce(self._key, Watch(self._node, "everything", resend))
+        if self._must_read:
+            self._must_read = False
+            await self.catch_up()
+        if self._lacks_partials or not self.feed.at_rest:
+            resend, self._lacks_partials = self._lacks_partials, False
+            watch = Watch(self._node, "everything", resend, self._mark)
+            await self._platform.post.announce({self.key: watch})
 
-    async def _until_due(self, pause_s: float) -> None:
-        """Bare timers, since a node may have ten thousand of these going off every second."""
-        call_later = asyncio.get_running_loop().call_later
-        self._heard = False
-        self._timer = call_later(pause_s, self._check, pause_s, _RENEW_S - pause_s)
-        try:
-            await self._gap.wait()
-        finally:
-            self._timer.cancel()
+    def _mind_silence(self) -> None:
+        if self._silence is None and not self.feed.at_rest:
+            self._heard = False
+            self._silence = asyncio.get_running_loop().call_later(_SILENCE_S, self._check_silence)
 
-    def _check(self, pause_s: float, left_s: float) -> None:
-        heard, self._heard = self._heard, False
-        if left_s <= 0 or pause_s < _SILENCE_S or not (heard or self.feed.at_rest):
-            self._gap.set()
-        else:
-            call_later = asyncio.get_running_loop().call_later
-            self._timer = call_later(pause_s, self._check, pause_s, left_s - pause_s)
+    def _check_silence(self) -> None:
+        self._silence = None
+        if not (self._heard or self.feed.at_rest):
+            self.repair()
+        self._mind_silence()

@@ -1,10 +1,12 @@
 """Hands the frames that reach this node to the streams and requests that wait for them."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 from wakeline_api.live.follower import Follower
+from wakeline_api.live.renewals import keep_renewing
 from wakeline_api.live.waiter import Waiter
 from wakeline_infra.platform import Platform
 from wakeline_infra.store.port import LogEntry
@@ -32,7 +34,13 @@ class Hub:
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[None]:
         async with self.platform.bus.read_frames(self._node, self._receive):
-            yield
+            renewing = asyncio.create_task(
+                keep_renewing(self.platform.post, self._followers.values())
+            )
+            try:
+                yield
+            finally:
+                renewing.cancel()
 
     def close(self) -> None:
         """End every stream and every wait, so that the server can stop. Clients reconnect."""

@@ -16,9 +16,8 @@ from wakeline_schemas.values import AgentKey
 # A frame normally brings the answer. These looks at the store make up for a lost one.
 _FIRST_LOOK_S: Final = 0.1
 _LOOK_EVERY_S: Final = 1.0
-_LONGEST_PAUSE_S: Final = (
-    WATCH_LASTS_S / 3
-)  # a long turn must not cost more reads than its steps do
+# A long turn must not cost more reads than its steps do.
+_LONGEST_PAUSE_S: Final = WATCH_LASTS_S / 3
 
 
 class Waiter:
@@ -56,7 +55,7 @@ class Waiter:
                 async with asyncio.timeout_at(min(clock() + pause_s, deadline)):
                     if not watched:
                         with suppress(Unavailable):
-                            await self._platform.post.announce(self._key, self.watch)
+                            await self._platform.post.announce({self._key: self.watch})
                     await self._news.wait()
             if self._done is not None:
                 return Progress("answered", self._done)

@@ -58,6 +58,8 @@ class Runner:
             except Unavailable as error:
                 log.warning("The erasure of %s has to wait. %s", stay.key, error)
                 return None, NOW
+            finally:
+                self._live.doubt(stay.key)  # its streams end at the seal
         return looked
 
     async def _look(self, stay: Stay) -> Looked:
@@ -67,6 +69,7 @@ class Runner:
         (metrics.CACHE_MISSES if cached is None else metrics.CACHE_HITS).inc()
         agent = cached or await Agent.load(platform, key)
         if agent.cold:
+            self._live.doubt(key)
             if agent.head.control.turn is not None:
                 held_until_ms = await self._heartbeats.held_until_ms(key)
                 if held_until_ms > platform.sources.now_ms():

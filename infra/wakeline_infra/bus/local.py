@@ -34,9 +34,10 @@ class LocalBus:
         self._produced = asyncio.Event()
         self._reading = asyncio.Lock()
 
-    async def activate(self, shard: int, activation: Activation) -> None:
+    async def activate(self, shard: int, *activations: Activation) -> None:
         if (owner := self._owners.get(shard)) is not None:
-            owner.activated(activation)
+            for activation in activations:
+                owner.activated(activation)
 
     @asynccontextmanager
     async def join_fleet(self, member: Member) -> AsyncIterator[None]:

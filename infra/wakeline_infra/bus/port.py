@@ -38,7 +38,7 @@ class Bus(Protocol):
     def connected(self) -> bool:
         """False while the broker is known to be out of reach. It costs nothing to ask."""
 
-    async def activate(self, shard: int, activation: Activation) -> None:
+    async def activate(self, shard: int, *activations: Activation) -> None:
         """Tell the member that has `shard`. Those sent while no member has it may be lost."""
 
     def join_fleet(self, member: Member) -> AbstractAsyncContextManager[None]:

@@ -9,7 +9,7 @@ keeps an id from being stored twice, though the index of ids is in another parti
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from typing import Final, NamedTuple, get_args
@@ -126,10 +126,10 @@ class Post:
         with suppress(Unavailable):  # the alarm will do
             await self._bus.activate(shard, Activation(*key))
 
-    async def announce(self, key: AgentKey, watch: Watch) -> None:
-        """Ask whichever worker has the agent for its frames."""
-        activation = Activation(*key, wake=False, watch=watch)
-        await self._bus.activate(self._alarms.shard_of(key), activation)
+    async def announce(self, watches: Mapping[AgentKey, Watch]) -> None:
+        """Ask the worker of these agents, which are all of one shard, for their frames."""
+        activations = [Activation(*key, wake=False, watch=each) for key, each in watches.items()]
+        await self._bus.activate(self._alarms.shard_of(next(iter(watches))), *activations)
 
     async def _load_tail(self, key: AgentKey, log: Log) -> _Tail:
         if (stored := await log.last_commit()) is None:

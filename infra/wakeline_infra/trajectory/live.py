@@ -2,6 +2,9 @@
 
 An API node with a listener announces a watch, which expires unless renewed. An agent that nobody
 watches publishes nothing. Any frame may be lost, since the node repairs gaps from the store.
+
+A mark stands for the end of a watched log: the token of the last commit, or a random one if this
+worker has published none. A renewal that brings another mark is answered with the current one.
 """
 
 import asyncio
@@ -14,7 +17,7 @@ from wakeline_infra.models.reply import Reply
 from wakeline_infra.sources import Sources
 from wakeline_infra.store.port import LogEntry
 from wakeline_schemas.commits import event_id
-from wakeline_schemas.frames import Committed, Delta, Streamed, Watch
+from wakeline_schemas.frames import Committed, Delta, Marked, Streamed, Watch
 from wakeline_schemas.text import clean
 from wakeline_schemas.values import AgentKey
 
@@ -42,6 +45,7 @@ class LivePublisher:
         self._bus = bus
         self._sources = sources
         self._watches: dict[AgentKey, dict[tuple[str, str], int]] = {}  # to when they expire
+        self._marks: dict[AgentKey, str] = {}
         self._streams: dict[AgentKey, _Stream] = {}
         self._due: dict[AgentKey, _Stream] = {}
 
@@ -49,8 +53,11 @@ class LivePublisher:
         known = watch.node in self._nodes(key, outcome=False)
         expires_ms = self._sources.now_ms() + round(WATCH_LASTS_S * 1000)
         self._watches.setdefault(key, {})[watch.node, watch.wants] = expires_ms
-        stream = self._streams.get(key)
-        if stream is not None and watch.wants == "everything" and (watch.resend or not known):
+        if watch.wants != "everything":
+            return
+        if watch.mark != self._marks.get(key):
+            self._send_mark(key, watch.node)
+        if (stream := self._streams.get(key)) is not None and (watch.resend or not known):
             stream.sent = []  # other nodes skip what they already have, by its offset
             self._send(key, stream)
 
@@ -59,9 +66,17 @@ class LivePublisher:
         for key, watches in list(self._watches.items()):
             if max(watches.values()) < now_ms:
                 del self._watches[key]
+                self._marks.pop(key, None)
+
+    def doubt(self, key: AgentKey) -> None:
+        """The log may hold what this worker has not published."""
+        self._marks.pop(key, None)
+        for node in self._nodes(key, outcome=False):
+            self._send_mark(key, node)
 
     def committed(self, key: AgentKey, entry: LogEntry, outcome: bool) -> None:
         if key in self._watches:
+            self._marks[key] = entry.token
             payload = entry.payload if len(entry.payload) <= _FRAME_BYTES else None
             frame = Committed(*key, entry.seq, entry.size, entry.token, payload)
             for node in self._nodes(key, outcome):
@@ -82,6 +97,11 @@ class LivePublisher:
             for (node, wants), expires_ms in self._watches.get(key, {}).items()
             if expires_ms >= now_ms and (outcome or wants == "everything")
         }
+
+    def _send_mark(self, key: AgentKey, node: str) -> None:
+        if key not in self._marks:
+            self._marks[key] = self._sources.token()
+        self._bus.publish_frame(node, Marked(*key, self._marks[key]))
 
     def _first_output(self, key: AgentKey, stream: _Stream) -> None:
         """The wait for the first token is the one that people notice, so it is not held back."""

@@ -20,7 +20,7 @@ from fastavro.write import LOGICAL_WRITERS
 from wakeline_schemas.agents import AgentRecord
 from wakeline_schemas.commits import AnyEvent, Commit, Unknown
 from wakeline_schemas.errors import Damaged
-from wakeline_schemas.frames import Activation, Live
+from wakeline_schemas.frames import Activations, Live
 from wakeline_schemas.requests import InboxRecord
 from wakeline_schemas.setup import ClientTools, Setup
 from wakeline_schemas.state import Control, InboxProgress
@@ -150,6 +150,13 @@ class CommitCodec(Codec[Commit]):
         return parsed
 
 
+class LiveCodec(Codec[Live]):
+    """Names each frame's branch, for the same reason."""
+
+    def _to_avro(self, value: Live) -> Any:
+        return {"items": [(each["type"], each) for each in super()._to_avro(value)["items"]]}
+
+
 def _or_unknown(fields: Any) -> Any:
     try:
         return msgspec.convert(fields, AnyEvent)
@@ -161,8 +168,8 @@ COMMIT: Final = CommitCodec("commit", Commit)
 AGENT: Final = Codec("agent", AgentRecord)
 SETUP: Final = Codec("setup", Setup)
 TOOLS: Final = Codec("tools", ClientTools)
-ACTIVATION: Final = Codec("activation", Activation)
-LIVE: Final = Codec("live", Live)
+ACTIVATION: Final = Codec("activation", Activations)
+LIVE: Final = LiveCodec("live", Live)
 INBOX: Final = Codec("inbox", InboxRecord)
 
 CHARGE: Final = Codec("charge", Charge)

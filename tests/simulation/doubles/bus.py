@@ -26,8 +26,12 @@ class FaultyBus:
         self._listeners = {}
         self._outside = OUTSIDE.context()
 
-    async def activate(self, shard, activation):
+    async def activate(self, shard, *activations):
         def arrive():
+            for activation in activations:
+                take(activation)
+
+        def take(activation):
             chance, about = self._chance, activation.agent
             if chance.strikes("bus: drop an activation", about):
                 return

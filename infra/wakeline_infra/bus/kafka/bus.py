@@ -11,15 +11,15 @@ from confluent_kafka import Consumer
 from wakeline_infra import metrics
 from wakeline_infra.bus.kafka.admin import Admin
 from wakeline_infra.bus.kafka.config import live_config, new_client
-from wakeline_infra.bus.kafka.live import partition_of, read_live
+from wakeline_infra.bus.kafka.live import FrameWriter, partition_of, read_live
 from wakeline_infra.bus.kafka.publisher import Publisher
 from wakeline_infra.bus.kafka.reachability import Reachability
 from wakeline_infra.bus.kafka.topics import Topics
 from wakeline_infra.bus.port import Member, Record
 from wakeline_infra.handoff import Handoff
-from wakeline_schemas.avro.codec import ACTIVATION, LIVE
+from wakeline_schemas.avro.codec import ACTIVATION
 from wakeline_schemas.errors import TooLarge
-from wakeline_schemas.frames import Activation, Frame, Live
+from wakeline_schemas.frames import Activation, Activations, Frame
 from wakeline_schemas.limits import KIB
 from wakeline_schemas.settings import KafkaSettings
 
@@ -46,6 +46,7 @@ class KafkaBus:
         self._shards = shards
         self._topics = Topics.of(settings)
         self._publisher = publisher
+        self._frames = FrameWriter(publisher, self._topics.live)
         self._reachability = Reachability(settings)
         metrics.SERVER_UP.labels("kafka").set_function(lambda: self.connected)
         # API nodes tell it too, so that it is still known when no worker is left.
@@ -55,9 +56,9 @@ class KafkaBus:
     def connected(self) -> bool:
         return self._reachability.connected
 
-    async def activate(self, shard: int, activation: Activation) -> None:
-        key, value = activation.agent.encode(), ACTIVATION.encode(activation)
-        await self._publisher.publish(self._topics.activations, key, value, shard)
+    async def activate(self, shard: int, *activations: Activation) -> None:
+        value = ACTIVATION.encode(Activations(list(activations)))
+        await self._publisher.publish(self._topics.activations, None, value, shard)
 
     @asynccontextmanager
     async def join_fleet(self, member: Member) -> AsyncIterator[None]:
@@ -68,9 +69,7 @@ class KafkaBus:
             yield
 
     def publish_frame(self, node: str, frame: Frame) -> None:
-        key, value = frame.agent.encode(), LIVE.encode(Live(frame))
-        partition = partition_of(node, self._shards)
-        self._publisher.publish_and_forget(self._topics.live, key, value, partition)
+        self._frames.add(partition_of(node, self._shards), frame)
 
     def read_frames(
         self, node: str, receive: Callable[[Frame], None]
@@ -108,6 +107,7 @@ class KafkaBus:
         await self._publisher.publish(self._topics.results, agent.encode(), value)
 
     async def close(self) -> None:
+        self._frames.flush()
         await asyncio.gather(self._publisher.close(), self._reachability.close())
 
 

@@ -30,7 +30,7 @@ class FleetReader(GroupReader):
 
     async def handle(self, messages: Sequence[Message]) -> None:
         ours = (message for message in messages if (message.partition() or 0) < self._shards)
-        deliver(ours, ACTIVATION, self._member.activated)
+        await deliver(ours, ACTIVATION, self._member.activated)
 
     def assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         # The start is fixed before the member hears, so nothing sent from then on is skipped.

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Final, TypeVar
+from typing import Any, Final
 
 from confluent_kafka import (
     OFFSET_END,
@@ -13,14 +13,12 @@ from confluent_kafka import (
     Message,
     TopicPartition,
 )
-from msgspec import Struct
 
 from wakeline_infra.bus.kafka.config import TIMEOUT_S
 from wakeline_schemas.avro.codec import Codec
+from wakeline_schemas.frames import Activations, Live
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T", bound=Struct)
 
 _BATCH_RECORDS: Final = 500
 _POLL_S: Final = 0.25  # A record ends a poll at once. Only closing waits for this.
@@ -58,18 +56,27 @@ def edge_offsets(
     return {end.partition: end.offset for end in ends}
 
 
-def deliver(messages: Iterable[Message], codec: Codec[T], receive: Callable[[T], None]) -> None:
+async def deliver(
+    messages: Iterable[Message],
+    codec: Codec[Activations] | Codec[Live],
+    receive: Callable[[Any], None],
+) -> None:
     """For topics whose records may be lost: one that fails costs only itself."""
+    delivered = 0
     for message in messages:
         try:
-            value = codec.decode(message.value() or b"")
+            items = codec.decode(message.value() or b"").items
         except Exception as error:  # Avro's reader has no one error for bad bytes.
             log.warning("Dropped an unreadable record of %s: %r", message.topic(), error)
             continue
-        try:
-            receive(value)
-        except Exception:
-            log.exception("A record of %s could not be delivered.", message.topic())
+        for item in items:
+            try:
+                receive(item)
+            except Exception:
+                log.exception("A record of %s could not be delivered.", message.topic())
+        if (delivered := delivered + len(items)) > _BATCH_RECORDS:
+            delivered = 0
+            await asyncio.sleep(0)  # a backlog must not stall the loop
 
 
 async def finish(closing: Awaitable[None]) -> None:

@@ -55,9 +55,9 @@ class Publisher:
         if (error := await report) is not None:
             raise _failure(topic, KafkaException(error))
 
-    def publish_and_forget(self, topic: str, key: bytes, value: bytes, partition: int) -> None:
+    def publish_and_forget(self, topic: str, value: bytes, partition: int) -> None:
         with suppress(Unavailable, TooLarge):
-            self._enqueue(topic, key, value, partition, (), None)
+            self._enqueue(topic, None, value, partition, (), None)
 
     async def close(self) -> None:
         self._closed = True

@@ -25,7 +25,7 @@ _Queue = list[tuple[T, asyncio.Future[Any]]]
 _PAGE_BYTES: Final = 4096
 _SMALL_PAGES: Final = 12
 _QUICK_S: Final = 0.0005
-_CHECKPOINT_PAGES: Final = 4000
+_CHECKPOINT_PAGES: Final = 1000
 # A scrub holds up every write. So the next waits this many times as long, and serves all who ask.
 _SCRUB_REST: Final = 3
 
