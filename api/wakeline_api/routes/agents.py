@@ -51,8 +51,8 @@ async def spawn_agent(request: Request) -> Response:
     """Create an agent. With an `id`, repeating the request gives the same agent."""
     new, platform = await read_body(request, NewAgent), service_of(request).platform
     key = _new_key(request, new.id)
-    record = await spawning.spawn(platform, key, new)
-    return answer(await _view(platform, platform.history(key, record)), 201)
+    record, head = await spawning.spawn(platform, key, new)
+    return answer(await _view(platform, platform.history(key, record), head), 201)
 
 
 @router.post("/agents/{agent}/forks", **documented(views.Agent, takes=NewFork, statuses=[201]))
@@ -61,15 +61,17 @@ async def fork_agent(request: Request, agent: str) -> Response:
     new = await read_body(request, NewFork)
     platform, source = await existing(request, agent)
     key = _new_key(request, new.id)
-    history = platform.history(key, await spawning.fork(platform, source, key, new))
+    record, head = await spawning.fork(platform, source, key, new)
+    history = platform.history(key, record)
     if new.content is not None:
+        head = None
         letter = await compose(
             platform, history, views.FIRST_MESSAGE, NewMessage(content=new.content)
         )
         async with delivering(platform, f"send it again with the id `{key.agent}`"):
             if await platform.post.deliver(key, [letter]) == [Delivery.CONFLICT]:
                 raise id_conflict(views.FIRST_MESSAGE)
-    return answer(await _view(platform, history), 201)
+    return answer(await _view(platform, history, head), 201)
 
 
 @router.get("/agents", **documented(views.Page[views.Agent]))
@@ -177,8 +179,9 @@ def _new_key(request: Request, id: str | None) -> AgentKey:
     return AgentKey(tenant_of(request), id or f"agent_{sources.token()}")
 
 
-async def _view(platform: Platform, history: History) -> views.Agent:
-    standing = await Standing.load(platform.store, history.key)
+async def _view(platform: Platform, history: History, new: Head | None = None) -> views.Agent:
+    """`new`: the head of an agent that this request has made, and sent nothing to."""
+    standing = await Standing.load(platform.store, history.key) if new is None else Standing.at(new)
     changes = standing.configuration(history.record)
     if (type := platform.settings.agents.get(history.record.type)) is not None:
         budget, model = budget_of(type, changes.budget), changes.model or type.model

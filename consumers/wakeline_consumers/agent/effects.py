@@ -2,7 +2,7 @@
 
 There is no outbox. Each effect follows from an event, has an id derived from it, and is safe to
 repeat. A commit's effects are acknowledged before the next commit, so only the last commit's can
-be missing, and a run that finds them unmarked sends them again.
+be missing. A run marks those as it ends, and one that finds them unmarked sends them again.
 """
 
 import asyncio
@@ -49,6 +49,11 @@ async def resend_effects(platform: Platform, agent: Agent) -> None:
     if (last := agent.head.last) is not None and has_effects(last):  # noqa: SIM102
         if await platform.store.mark(f"effects/{agent.key}") < last.seq:
             await Effects(platform, agent).send(last)
+            await mark_as_sent(platform, agent.key, last)
+
+
+async def mark_as_sent(platform: Platform, key: AgentKey, stored: StoredCommit) -> None:
+    await platform.store.raise_mark(f"effects/{key}", stored.seq)
 
 
 class Effects:
@@ -72,7 +77,6 @@ class Effects:
         while self._mail:
             batch = [self._mail.popitem() for _ in range(min(len(self._mail), _RECIPIENTS_AT_ONCE))]
             await asyncio.gather(*(self._deliver(*each) for each in batch))
-        await self._platform.store.raise_mark(f"effects/{self._key}", stored.seq)
 
     async def _bill(self, stored: StoredCommit, bill: dict[str, Usage]) -> None:
         platform, record, (tenant, agent) = self._platform, self._record, self._key

@@ -4,7 +4,7 @@ import asyncio
 from typing import Final
 
 from wakeline_consumers.agent.agent import Agent
-from wakeline_consumers.agent.effects import Effects, has_effects, has_outcome
+from wakeline_consumers.agent.effects import Effects, has_effects, has_outcome, mark_as_sent
 from wakeline_infra import metrics
 from wakeline_infra.control.waiting import rows_of
 from wakeline_infra.platform import Platform
@@ -107,6 +107,12 @@ class Journal:
         if self._effects is not None:
             await self._effects
             self._effects = None
+
+    async def finish(self) -> None:
+        await self.commit()
+        await self.effects_sent()
+        if self.has_committed and (last := self._agent.head.last) and has_effects(last):
+            await mark_as_sent(self._platform, self._agent.key, last)
 
     def abandon(self) -> None:
         if self._effects is not None:

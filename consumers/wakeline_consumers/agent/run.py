@@ -31,8 +31,7 @@ class Run:
         try:
             if (end := await self._work_unless_erased()) is RunEnd.ERASED:
                 await self._controls.stop_for_erasure()
-            await journal.commit()
-            await journal.effects_sent()
+            await journal.finish()
         finally:
             self._calls.abandon()
             context.attention.close()

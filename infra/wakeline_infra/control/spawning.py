@@ -1,6 +1,8 @@
 """New agents: spawned by a caller, or forked from another's history."""
 
+import asyncio
 from contextlib import suppress
+from typing import NamedTuple
 
 import msgspec
 
@@ -18,7 +20,7 @@ from wakeline_infra.control.types import (
 )
 from wakeline_infra.platform import Platform
 from wakeline_infra.trajectory.blobs import digest_of
-from wakeline_infra.trajectory.head import load_head
+from wakeline_infra.trajectory.head import Head, load_head
 from wakeline_infra.trajectory.history import History
 from wakeline_infra.trajectory.log import MAIN, Fenced
 from wakeline_schemas.agents import AgentRecord, ForkPoint
@@ -35,7 +37,12 @@ from wakeline_schemas.state import Control
 from wakeline_schemas.values import NO_BUDGET, AgentKey, Changes, JsonObject
 
 
-async def spawn(platform: Platform, key: AgentKey, new: NewAgent) -> AgentRecord:
+class Born(NamedTuple):
+    record: AgentRecord
+    head: Head | None  # if this very call made the agent, which spares its caller a read
+
+
+async def spawn(platform: Platform, key: AgentKey, new: NewAgent) -> Born:
     """Repeating it gives the same agent. Another agent under the same id is a conflict."""
     type = require_spawnable(platform.settings, new.type)
     require_budget(platform.settings, new.type, new.budget or NO_BUDGET, None)
@@ -50,13 +57,14 @@ async def spawn(platform: Platform, key: AgentKey, new: NewAgent) -> AgentRecord
         tools=tools,
         budget=new.budget or NO_BUDGET,
     )
+    is_new = False
     if (record := await platform.directory.read(key)) is None:
         for data in filter(None, blobs):
             await platform.blobs.put(key, data)
-        record = await platform.directory.create(key, wanted)
+        is_new = (record := await platform.directory.create(key, wanted)) == wanted
     if not is_repeat(record, wanted):
         raise id_taken("agent", key.agent, record)
-    return record
+    return Born(record, Head() if is_new else None)
 
 
 def is_repeat(record: AgentRecord, wanted: AgentRecord) -> bool:
@@ -81,19 +89,20 @@ def _encoded_tools(type: AgentSettings, tools: list[ClientTool]) -> bytes:
     return TOOLS.encode(ClientTools(ordered)) if tools else b""
 
 
-async def fork(platform: Platform, source: History, key: AgentKey, new: NewFork) -> AgentRecord:
+async def fork(platform: Platform, source: History, key: AgentKey, new: NewFork) -> Born:
     """It copies nothing. Repeating it gives the same fork, though the source has moved on."""
     type = new.type or source.record.type
     # A subagent's preset frames it as its parent's worker, which a caller's fork of it is not.
     keeps_preset = type == source.record.type and source.record.parent is None
     preset = new.preset or (source.record.preset if keeps_preset else None)
+    is_new = False
     if (record := await platform.directory.read(key)) is None:
         wanted = await _fork_record(platform, source, key, new.at, type, preset)
         # Before the fork exists, so that a refusal leaves nothing.
         model = model_of(platform.settings, type, wanted.model)
         await require_readable_by(model, source, new.content or "")
         await Ties(platform, source.key).tie(key.agent)
-        record = await platform.directory.create(key, wanted)
+        is_new = (record := await platform.directory.create(key, wanted)) == wanted
     if (
         record.erased
         or record.fork is None
@@ -102,11 +111,15 @@ async def fork(platform: Platform, source: History, key: AgentKey, new: NewFork)
         or new.at not in (None, record.fork.seq)
     ):
         raise id_taken("agent", key.agent, record)
-    await begin_fork(platform, platform.history(key, record))
+    history, head = platform.history(key, record), None
+    if is_new:
+        head = await _begin(platform, history)
+    else:
+        await begin_fork(platform, history)
     if record.project is not None:
         with suppress(Unavailable):  # its first use makes the branch too
             await platform.sandboxes.attach(branch_of(record.project))
-    return record
+    return Born(record, head)
 
 
 async def _fork_record(
@@ -121,11 +134,12 @@ async def _fork_record(
     (require_type if record.workplace else require_spawnable)(settings, type)
     if preset is not None and settings.preset(preset) is None:
         raise Invalid("unknown_preset", f"There is no preset `{preset}`.")
+    standing = await Standing.load(platform.store, source.key)
     if at is not None:
         await source.require_boundary(at)
-    elif (at := await source.last_boundary()) is None:
+    elif (at := await source.last_boundary(standing.head.last)) is None:
         raise Invalid("not_a_boundary", "The agent has no boundary to fork from yet.")
-    changes = (await Standing.load(platform.store, source.key)).configuration(record)
+    changes = standing.configuration(record)
     model = changes.model if type == record.type else None
     if type != record.type and changes.budget.credits is not None:
         require_prices(settings, type, model)
@@ -152,13 +166,21 @@ async def metadata_of(history: History, changes: Changes) -> JsonObject:
 
 async def begin_fork(platform: Platform, history: History) -> None:
     """Write a fork's one event, unless it is there. Whoever finds it missing may do this."""
+    if history.record.fork is not None and await history.log.last() is None:
+        await _begin(platform, history)
+
+
+async def _begin(platform: Platform, history: History) -> Head | None:
+    """None if another has done it first."""
     record, settings = history.record, platform.settings
-    if (point := record.fork) is None or await history.log.last() is not None:
-        return
+    point = record.fork
+    assert point is not None
     name = record.preset or getattr(settings.agents.get(record.type), "preset", "default")
     preset = settings.preset(name) or Preset()
     source_key = AgentKey(history.key.tenant, point.source)
-    source = await load_head(platform.log(source_key, MAIN), to_show=True)
+    source, before = await asyncio.gather(
+        load_head(platform.log(source_key, MAIN), to_show=True), history.event(point.seq)
+    )
     event = ThreadForkConfig(
         source=point.source,
         source_seq=point.seq,
@@ -170,9 +192,13 @@ async def begin_fork(platform: Platform, history: History) -> None:
         piece_bytes=_piece_bytes(settings, record.model) if record.summarizes else None,
     )
     apply(control := Control(), event, now_ms := platform.sources.now_ms())
-    commit = Commit(now_ms, (await history.event(point.seq)).id, [event], None, control)
-    with suppress(Fenced):
-        await history.log.append(StoredCommit(point.seq + 1, platform.sources.token(), commit))
+    commit = Commit(now_ms, before.id, [event], None, control)
+    stored = StoredCommit(point.seq + 1, platform.sources.token(), commit)
+    try:
+        await history.log.append(stored)
+    except Fenced:
+        return None
+    return Head(stored, control)
 
 
 def _piece_bytes(settings: Settings, model: str | None) -> int:

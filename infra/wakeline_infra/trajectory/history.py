@@ -9,7 +9,7 @@ from wakeline_infra.trajectory.blobs import Blobs
 from wakeline_infra.trajectory.log import MAIN, Log
 from wakeline_schemas import events as ev
 from wakeline_schemas.agents import AgentRecord
-from wakeline_schemas.commits import Placed, Stretch
+from wakeline_schemas.commits import Placed, StoredCommit, Stretch
 from wakeline_schemas.errors import Damaged, Erased, Invalid
 from wakeline_schemas.projections.conversation import Conversation
 from wakeline_schemas.projections.line import Line
@@ -91,10 +91,12 @@ class History:
                     break
         return line.conversation()
 
-    async def last_boundary(self) -> int | None:
-        """A revert or a fork leaves the agent at one too, with another conversation."""
+    async def last_boundary(self, last: StoredCommit | None) -> int | None:
+        """Up to the log's `last` commit. A revert or a fork leaves the agent at one too."""
         ends = (*_BOUNDARIES, ev.Revert, ev.ThreadForkConfig)
-        return await _first(self.events_back(await self.log.last_seq()), ends)
+        if last is not None and isinstance(last.commit.events[-1], ends):
+            return last.last_seq
+        return await _first(self.events_back(last.last_seq if last else self.log.base), ends)
 
     async def require_boundary(self, seq: int) -> None:
         end = await self.log.last_seq()

@@ -115,7 +115,7 @@ class SqliteStore:
         await self._writer.scrub()
 
     async def raise_mark(self, name: str, value: int) -> None:
-        await self._writer.write(
+        await self._writer.write_soon(
             "INSERT INTO marks VALUES (?, ?)"
             " ON CONFLICT (name) DO UPDATE SET value = max(value, excluded.value)",
             (name, value),

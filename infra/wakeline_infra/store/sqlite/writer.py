@@ -25,7 +25,9 @@ _Queue = list[tuple[T, asyncio.Future[Any]]]
 _PAGE_BYTES: Final = 4096
 _SMALL_PAGES: Final = 12
 _QUICK_S: Final = 0.0005
+# Writes wait for a checkpoint. Before the first, a sync grows the log, which doubles its time.
 _CHECKPOINT_PAGES: Final = 1000
+_LINGER_S: Final = 0.002
 # A scrub holds up every write. So the next waits this many times as long, and serves all who ask.
 _SCRUB_REST: Final = 3
 
@@ -68,10 +70,18 @@ class Writer:
         """Gives what `holder` found if the write changed nothing, and otherwise None."""
         return self._join(self._writes, _Write(statement, values, holder, erases))
 
+    def write_soon(self, statement: str, values: tuple[Any, ...]) -> asyncio.Future[Any]:
+        """For a write that is in no hurry: it waits a moment to share another's sync."""
+        done = self._loop.create_future()
+        self._writes.append((_Write(statement, values, None, False), done))
+        self._loop.call_later(_LINGER_S, self._start)
+        return done
+
     def scrub(self) -> asyncio.Future[Any]:
         return self._join(self._scrubs, None)
 
     async def close(self) -> None:
+        self._start()
         while self._rest is not None or self._flusher is not None:
             await (self._flusher or self._end_rest())
         self._disk.shutdown()
