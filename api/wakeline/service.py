@@ -1,7 +1,6 @@
 """`wakeline serve`, `api` and `worker`: one process, from its start to its signal."""
 
 import asyncio
-import gc
 import logging
 import os
 import resource
@@ -15,6 +14,7 @@ from typing import Final
 
 import uvloop
 
+from wakeline.collector import take_over_collecting
 from wakeline.listener import Listener, bind, url_of
 from wakeline.node import Node, Role, open_catalog
 from wakeline_api.access.origins import is_loopback
@@ -71,7 +71,7 @@ async def _serve(role: Role, config: Config, data: Path, bound: socket.socket) -
         stop = _stop_on_signal()
         await enter(node.running())
         await listener.start()
-        _spare_the_collector()
+        stack.callback(take_over_collecting().cancel)
         print(_greeting(role, config, data, url_of(bound)), flush=True)
         await stop.wait()
         log.info("Stopping. A second signal ends the process at once.")
@@ -97,15 +97,6 @@ def _allow_many_connections() -> None:
     wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-
-
-def _spare_the_collector() -> None:
-    """Modules live for ever, and conversations for long: scanning them only stalls the loop.
-
-    The middle generation is collected often, since one that has grown large stalls it as well.
-    """
-    gc.freeze()
-    gc.set_threshold(5000, 0, 2000)
 
 
 def _command() -> str:

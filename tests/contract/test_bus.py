@@ -9,7 +9,7 @@ import pytest
 from tests.contract.brokers import SHARDS, Node, Reader
 from tests.contract.waiting import until
 from wakeline_infra.bus.port import Record
-from wakeline_schemas.frames import Activation, Committed, Delta, Streamed, Watch
+from wakeline_schemas.frames import Activation, Committed, Delta, Marked, Streamed, Watch
 from wakeline_schemas.limits import BODY_BYTES, MIB
 
 EVERY_SHARD = set(range(SHARDS))
@@ -34,6 +34,15 @@ async def test_a_lone_member_has_every_shard_until_it_leaves(bus):
             await bus.activate(shard, activation)
         await until(lambda: node.activations == [activation] * SHARDS)
     assert node.shards == set()
+
+
+async def test_activations_that_are_sent_together_arrive_in_order(bus):
+    watches = [Watch("api", "everything", mark=str(number)) for number in range(600)]
+    activations = [Activation("tenant", each.mark, False, each) for each in watches]
+    async with bus.join_fleet(node := Node()):
+        await until(lambda: node.shards == EVERY_SHARD)
+        await bus.activate(0, *activations)
+        await until(lambda: node.activations == activations)
 
 
 async def test_an_activation_sent_as_the_shard_is_assigned_arrives(bus):
@@ -102,7 +111,7 @@ async def test_a_member_whose_task_is_cancelled_is_still_revoked(bus):
 
 async def test_a_node_gets_its_frames_in_order_from_the_moment_it_listens(bus):
     streamed = Streamed("tenant", "other", 3, Delta("id", "Content", "", "", 0, "🌊" * MIB))
-    frames = [*map(committed, range(200)), streamed, committed(200)]
+    frames = [*map(committed, range(200)), streamed, committed(200), Marked("tenant", "agent", "m")]
     first, second = [], []
     async with bus.read_frames("api-1", first.append):
         for frame in frames:

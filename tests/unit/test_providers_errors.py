@@ -1,8 +1,12 @@
 """How the hosted providers fail, and how they find their server and key."""
 
+import asyncio
+import gc
+import inspect
 import socket
 import time
 import traceback
+from contextlib import suppress
 from email.utils import formatdate
 
 import pytest
@@ -204,3 +208,20 @@ async def test_a_base_url_may_be_written_in_any_usual_way(client):
 async def test_a_mistake_in_the_settings_gets_one_line_that_names_the_key(client, settings, named):
     with pytest.raises(Misconfigured, match=rf"^models\.main\.{named}.*\Z"):
         client.configure(**settings)
+
+
+@one_provider
+@pytest.mark.parametrize("step", [fails(503), hangs_up()], ids=["status", "cut"])
+async def test_a_failure_leaves_no_cycle_that_holds_the_request(client, step):
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        with suppress(ModelError):
+            await client.ask(step)
+        await asyncio.sleep(0)
+        gc.collect()
+        frames = [each.f_code.co_qualname for each in gc.garbage if inspect.isframe(each)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+    assert [name for name in frames if name.startswith("HostedModel")] == []

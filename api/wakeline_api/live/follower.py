@@ -50,6 +50,7 @@ class Follower:
         for pending in (self._task, self._silence):
             if pending is not None:
                 pending.cancel()
+        self._task = None  # its traceback would point back here
 
     def receive(self, frame: Frame) -> None:
         if isinstance(frame, Marked):

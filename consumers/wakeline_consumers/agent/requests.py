@@ -150,6 +150,7 @@ class Requests:
             journal.append(*replies.after_reply(blocks, reply.usage, reply.finish))
         finally:
             context.live.reply_ended(key)
+            reply.close()
 
     def _time_first_token(self) -> None:
         context = self._context

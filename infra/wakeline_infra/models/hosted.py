@@ -56,7 +56,7 @@ class HostedModel:
             await self._ask(prompt.body(), reader)
             return
         except ModelError as error:
-            failure = error
+            failure = error.with_traceback(None)  # which would hold this frame, and the body
         except _BROKEN as error:
             if reader.finished:
                 return  # at most its usage is lost, and asking again would cost more

@@ -94,6 +94,10 @@ class Reply:
             draft.opaque = None
         return self.blocks()
 
+    def close(self) -> None:
+        """Drafts point back here, and a cycle would keep the conversation alive for long."""
+        self.drafts.clear()
+
     def _block(self, draft: Draft) -> Block:
         text = clean("".join(draft.pieces))
         if draft.opaque is not None:
