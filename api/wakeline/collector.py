@@ -13,7 +13,7 @@ import gc
 import sys
 from typing import Final, NoReturn
 
-_YOUNG_EVERY_S: Final = 0.25
+_YOUNG_EVERY_S: Final = 1
 _LOOK_EVERY_S: Final = 600
 _GROWTH: Final = 1.25
 _NEVER: Final = 2**31 - 1
@@ -28,7 +28,7 @@ def take_over_collecting() -> asyncio.Task[NoReturn]:
 async def keep_collecting() -> NoReturn:
     kept_blocks = sys.getallocatedblocks()
     while True:
-        for _ in range(round(_LOOK_EVERY_S / _YOUNG_EVERY_S)):
+        for _ in range(_LOOK_EVERY_S // _YOUNG_EVERY_S):
             await asyncio.sleep(_YOUNG_EVERY_S)
             gc.collect(1)
         if sys.getallocatedblocks() > kept_blocks * _GROWTH:

@@ -50,7 +50,7 @@ def test_a_young_cycle_goes_soon_and_an_old_one_when_memory_has_grown(monkeypatc
     async def story():
         world.spawn(keep_collecting())
         young, old = weakref.ref(Cycle()), weakref.ref(held := Cycle())
-        await asyncio.sleep(1)
+        await asyncio.sleep(2)
         assert young() is None
         del held
         await asyncio.sleep(600)

@@ -5,6 +5,7 @@ import asyncio
 from tests.simulation.listener import Listener
 from tests.simulation.recovery import at_rest
 from tests.simulation.test_stories import agent, message, simulated, until
+from wakeline_schemas.events import AgentDone
 
 RENEWAL_S = 5
 
@@ -22,11 +23,8 @@ async def listened(world):
 
 
 async def second_turn(world, life):
-    before = len(life.main)
-    assert (
-        await world.api.ask("POST", "/agents/quiet/messages?wait=15", message("Hi.", id="m2"))
-    ).ok
-    assert len(life.main) > before
+    assert (await world.api.ask("POST", "/agents/quiet/messages", message("Hi.", id="m2"))).ok
+    await until(lambda: len(life.events(AgentDone)) == 2)
 
 
 @simulated

@@ -25,7 +25,7 @@ from tests.rig.api import Json
 from tests.rig.waiting import eventually
 
 STORES = ["sqlite", "cassandra"]
-SIZES = {"agents": 2000, "streams": 10_000, "listened": 500, "hold_s": 20, "chunk_ms": 200}
+SIZES = {"agents": 2000, "streams": 10_000, "listened": 2000, "hold_s": 20, "chunk_ms": 200}
 _SPARE_FILES = 1000
 _PATIENCE_S = 180
 
@@ -73,16 +73,18 @@ async def measure(
                 "cpu_s": cpu.used_s(),
             }
             for node, probe in probes.items():
-                latencies_ms, late_ms = probe.between(start, end)
+                latencies_ms, own_ms, late_ms = probe.between(start, end)
                 figures[name][node.role] = {
                     "peak_memory_mb": peak_memory_mb(node),
                     "healthz_ms": spread(latencies_ms),
+                    "own_worst_ms": round(own_ms, 1),
                     "probe_late_ms": round(late_ms, 1),
                 }
 
         with ExitStack() as stack:
             probes = {
-                n: stack.enter_context(probing(n.port, stage.folder)) for n in deployment.nodes
+                n: stack.enter_context(probing(n.port, n.process.pid, stage.folder))
+                for n in deployment.nodes
             }
             await asyncio.sleep(1)  # for the probes to start
             await phase("starting_turns", start_turns())
