@@ -77,3 +77,39 @@ async def test_an_erasure_ends_it_at_once(world):
     await until(lambda: life.erased)
     await asyncio.sleep(3)  # the listener takes up to two seconds to reconnect, and is refused
     assert listener.gone
+
+
+@simulated
+async def test_a_turn_on_a_worker_that_had_the_shard_for_a_moment_comes_too(world):
+    def swap_workers():
+        fleet.readers.reverse()
+        fleet.changed()
+
+    _, life, listener = await listened(world)
+    world.cluster.start("worker")
+    await asyncio.sleep(62)  # the agent's alarms have passed
+    fleet = world.bus.fleet
+    sent = sum(map(len, fleet.topic))
+    await until(lambda: sum(map(len, fleet.topic)) > sent)  # a renewal
+    await asyncio.sleep(0.1)
+    swap_workers()
+    await asyncio.gather(second_turn(world, life), asyncio.sleep(RENEWAL_S - 0.5))
+    swap_workers()
+    await asyncio.sleep(RENEWAL_S + 0.5)
+    assert listener.seq == len(life.main)
+
+
+@simulated
+async def test_renewals_go_on_after_one_has_raised(world):
+    async def broken(shard, *activations):
+        del world.bus.activate
+        raise RuntimeError
+
+    _, life, listener = await listened(world)
+    world.bus.activate = broken
+    await until(lambda: world.seen.crashes)
+    assert world.seen.crashes.pop().startswith("Watches could not be renewed.")
+    await asyncio.sleep(60)
+    await second_turn(world, life)
+    await asyncio.sleep(0.5)
+    assert listener.seq == len(life.main)

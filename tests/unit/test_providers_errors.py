@@ -1,8 +1,6 @@
 """How the hosted providers fail, and how they find their server and key."""
 
 import asyncio
-import gc
-import inspect
 import socket
 import time
 import traceback
@@ -11,6 +9,7 @@ from email.utils import formatdate
 
 import pytest
 
+from tests.rig.garbage import frames_in_cycles
 from tests.rig.mock_model import PROVIDERS, closes, errors, fails, hangs, hangs_up, raw, says
 from tests.rig.mock_model_client import connected
 from wakeline_infra.models import providers
@@ -211,17 +210,13 @@ async def test_a_mistake_in_the_settings_gets_one_line_that_names_the_key(client
 
 
 @one_provider
-@pytest.mark.parametrize("step", [fails(503), hangs_up()], ids=["status", "cut"])
-async def test_a_failure_leaves_no_cycle_that_holds_the_request(client, step):
-    gc.collect()
-    gc.set_debug(gc.DEBUG_SAVEALL)
-    try:
+@pytest.mark.parametrize("steps", [[fails(503)], [says("Hal"), hangs_up()], None])
+async def test_a_failure_leaves_no_cycle_that_holds_the_request(client, steps):
+    with socket.socket() as unheard, frames_in_cycles() as frames:
+        unheard.bind(("127.0.0.1", 0))
+        if steps is None:
+            client.configure(base_url=f"http://127.0.0.1:{unheard.getsockname()[1]}")
         with suppress(ModelError):
-            await client.ask(step)
+            await client.ask(*steps or [says("Unheard.")])
         await asyncio.sleep(0)
-        gc.collect()
-        frames = [each.f_code.co_qualname for each in gc.garbage if inspect.isframe(each)]
-    finally:
-        gc.set_debug(0)
-        gc.garbage.clear()
     assert [name for name in frames if name.startswith("HostedModel")] == []

@@ -3,6 +3,7 @@ import dataclasses
 import datetime
 import enum
 import functools
+import logging
 import socket
 import subprocess
 import sys
@@ -14,9 +15,11 @@ import pytest
 from pydantic import BaseModel, Field
 
 import wakeline
+from tests.rig.garbage import frames_in_cycles
 from wakeline import ToolRequest, tool
 from wakeline_consumers.tools.calculator import calculate
 from wakeline_consumers.tools.catalog import build_tools
+from wakeline_consumers.tools.python import PythonTool
 from wakeline_consumers.tools.threads import THREADS_PER_TOOL
 from wakeline_infra.config import Config
 from wakeline_schemas import limits
@@ -272,3 +275,16 @@ def test_a_problem_with_an_optional_argument_says_what_was_expected():
 
     assert 'tags.0: 1 is not of type "string"' in built(tool(label)).problem_with({"tags": [1]})
     assert "too many values" in built(tool(label)).problem_with({"tags": [1] * 500_000})
+
+
+async def test_a_tool_that_raises_in_its_thread_leaves_no_cycle(monkeypatch):
+    @tool
+    def doomed():
+        raise ValueError
+
+    monkeypatch.setattr(logging.getLogger(PythonTool.__module__), "disabled", True)
+    made = built(doomed)
+    with frames_in_cycles() as frames:
+        assert (await made.run(call())).outcome == "error"
+        await asyncio.sleep(0.05)
+    assert frames == []

@@ -1,13 +1,17 @@
 """Renews a node's watches, many in one record, and spread over time."""
 
 import asyncio
+import logging
 from collections.abc import Collection, Sequence
 from typing import Final
 
 from wakeline_api.live.follower import Follower
+from wakeline_infra import metrics
 from wakeline_infra.control.post import Post
 from wakeline_infra.trajectory.live import WATCH_LASTS_S
 from wakeline_schemas.errors import Unavailable
+
+log = logging.getLogger(__name__)
 
 _EVERY_S: Final = WATCH_LASTS_S / 3
 _BATCH_WATCHES: Final = 128  # after a failover, each of them leads to a read
@@ -18,11 +22,10 @@ async def keep_renewing(post: Post, followers: Collection[Follower]) -> None:
     async with asyncio.TaskGroup() as group:
         while True:
             batches = _batches(followers)
-            for batch in batches:
-                group.create_task(_renew(post, batch))  # one shard's outage holds up no other
-                await asyncio.sleep(_EVERY_S / len(batches))
-            if not batches:
-                await asyncio.sleep(_EVERY_S)
+            # Each has a task, so that neither a shard's outage nor a slow loop delays the next.
+            for index, batch in enumerate(batches):
+                group.create_task(_renew(post, batch, _EVERY_S * index / len(batches)))
+            await asyncio.sleep(_EVERY_S)
 
 
 def _batches(followers: Collection[Follower]) -> list[list[Follower]]:
@@ -36,10 +39,14 @@ def _batches(followers: Collection[Follower]) -> list[list[Follower]]:
     ]
 
 
-async def _renew(post: Post, batch: Sequence[Follower]) -> None:
+async def _renew(post: Post, batch: Sequence[Follower], after_s: float) -> None:
+    await asyncio.sleep(after_s)
     try:
         if watches := {each.key: each.renewal() for each in batch if each.streams}:
             await post.announce(watches)
-    except Unavailable:  # frames are probably lost too, and the store may still answer
-        for follower in batch:
+    except Exception as error:
+        if not isinstance(error, Unavailable):
+            log.exception("Watches could not be renewed.")
+            metrics.CRASHES.labels("stream").inc()
+        for follower in batch:  # frames are probably lost too, and the store may still answer
             follower.repair()

@@ -31,6 +31,7 @@ class Attention:
     def close(self) -> None:
         if self._reader is not None:
             self._reader.cancel()
+            self._reader = None  # its traceback would point back here
 
     async def unless(self, interrupts: Callable[[], bool], wait: Coroutine[Any, Any, T]) -> T:
         """Raises `Interrupted` if `interrupts` holds now, or after any nudge meanwhile."""

@@ -47,6 +47,8 @@ class Fleet:
             await self._drain()
 
     async def assigned(self, shards: Collection[int]) -> None:
+        # If the shards were here before, another worker may have committed since.
+        self._live.forget_marks(lambda key: self._platform.alarms.shard_of(key) in shards)
         for shard in set(shards) - self._reconcilers.keys():
             self._deeds.sign(shard)
             self._reconcilers[shard] = Reconciler(self._platform, self._host, shard)

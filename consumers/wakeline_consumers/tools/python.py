@@ -18,6 +18,7 @@ from wakeline_consumers.tools.signature import Signature
 from wakeline_consumers.tools.threads import Threads
 from wakeline_infra.config.schema import compile_parameters
 from wakeline_infra.logs import Raised
+from wakeline_infra.tracebacks import drop_tracebacks
 from wakeline_schemas.settings import ToolSettings
 from wakeline_schemas.setup import ToolDefinition
 from wakeline_schemas.text import clean
@@ -78,6 +79,7 @@ class PythonTool:
                 log.warning("The tool %s timed out for agent %s", request.name, request.agent)
                 return timed_out(self._timeout_s)
             log.warning("The tool %s raised.", request.name, exc_info=Raised(error))
+            drop_tracebacks(error)
             return ToolResult("error", _described(error))
         return _result_of(value, request)
 

@@ -18,6 +18,7 @@ from wakeline_infra.models.providers import PROVIDERS
 from wakeline_infra.models.reader import Reader
 from wakeline_infra.models.reply import Reply
 from wakeline_infra.models.sse import EventSplitter
+from wakeline_infra.tracebacks import drop_tracebacks
 from wakeline_schemas.errors import Misconfigured
 from wakeline_schemas.limits import KIB
 from wakeline_schemas.projections.prompt import Prompt
@@ -56,8 +57,10 @@ class HostedModel:
             await self._ask(prompt.body(), reader)
             return
         except ModelError as error:
-            failure = error.with_traceback(None)  # which would hold this frame, and the body
+            failure = error
+            drop_tracebacks(error)
         except _BROKEN as error:
+            drop_tracebacks(error)
             if reader.finished:
                 return  # at most its usage is lost, and asking again would cost more
             reason = str(error) or type(error).__name__
@@ -70,7 +73,8 @@ class HostedModel:
     async def _ask(self, body: bytes, reader: Reader[Any]) -> None:
         try:
             response = await self._post(body)
-        except _DROPPED:
+        except _DROPPED as error:
+            drop_tracebacks(error)
             # A server may close a kept connection just as it is used again: llama.cpp does after
             # every stream. That is no failure of the model, and not worth a back-off.
             response = await self._post(body)

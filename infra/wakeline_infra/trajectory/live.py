@@ -8,6 +8,7 @@ worker has published none. A renewal that brings another mark is answered with t
 """
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Final
@@ -67,6 +68,9 @@ class LivePublisher:
             if max(watches.values()) < now_ms:
                 del self._watches[key]
                 self._marks.pop(key, None)
+
+    def forget_marks(self, is_stale: Callable[[AgentKey], bool]) -> None:
+        self._marks = {key: mark for key, mark in self._marks.items() if not is_stale(key)}
 
     def doubt(self, key: AgentKey) -> None:
         """The log may hold what this worker has not published."""
