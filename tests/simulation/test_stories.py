@@ -341,3 +341,16 @@ async def test_a_wait_for_a_long_turn_reads_only_the_end_of_the_log(world):
     assert answer.body["result"]["status"] == "completed"
     looks = [call.arguments[1:] for call in reads if call.arguments[0].endswith("/main")]
     assert looks and set(looks) == {(None, 1)}
+
+
+@simulated
+async def test_an_idle_worker_looks_at_all_of_its_shards_at_once(world):
+    async def noted(*arguments):
+        seconds.add(round(asyncio.get_running_loop().time()))
+        return await scan(*arguments)
+
+    world.cluster.start("serve")
+    await asyncio.sleep(40.5)
+    seconds, scan, world.store.scan = set(), world.store.scan, noted
+    await asyncio.sleep(30)
+    assert sorted(seconds) == list(range(42, 70, 3))

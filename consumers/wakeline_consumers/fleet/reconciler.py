@@ -8,12 +8,15 @@ in hand or a timer near always has an alarm within reach, which is what a new ow
 
 import asyncio
 import logging
+from typing import Final
 
 from wakeline_consumers.fleet.host import Host
 from wakeline_infra import metrics
 from wakeline_infra.platform import Platform
 
 log = logging.getLogger(__name__)
+
+_PAST_THE_BEAT_S: Final = 0.002  # a timer may ring a little early
 
 
 class Reconciler:
@@ -31,19 +34,24 @@ class Reconciler:
         return max(0, self._sources.now_ms() - self._swept_ms - self._alarms.period_ms) / 1000
 
     async def _run(self) -> None:
-        # The first pause is a random share of the period, which spreads the shards out.
-        step, share = self._take_stock, self._sources.fraction()
+        step, period_s = self._take_stock, self._alarms.period_ms / 1000
         while True:
+            is_quiet = False
             try:
-                await step()
+                is_quiet = await step()
                 step, self._swept_ms = self._sweep, self._sources.now_ms()
             except Exception:
                 log.exception("The sweep of shard %d failed.", self._shard)
                 metrics.CRASHES.labels("reconciler").inc()
-            await asyncio.sleep(self._alarms.period_ms / 1000 * share)
-            share = 1
+            # Quiet shards share a beat, since waking Cassandra costs far more than their reads.
+            # Busy ones drift apart, so that their looks do not all queue at once.
+            if is_quiet:
+                pause_s = period_s - asyncio.get_running_loop().time() % period_s
+            else:
+                pause_s = period_s * (1 - self._sources.fraction() / 2)
+            await asyncio.sleep(pause_s + _PAST_THE_BEAT_S)
 
-    async def _take_stock(self) -> None:
+    async def _take_stock(self) -> bool:
         """Look at all that the last owner had in hand. It moves no mark, and resolves nothing."""
         alarms, shard = self._alarms, self._shard
         self._cursor_ms = await alarms.cursor(shard)
@@ -51,11 +59,13 @@ class Reconciler:
         until_ms = max(self._sources.now_ms(), await alarms.limit(shard)) + alarms.reach_ms
         async for keys in alarms.due(shard, self._cursor_ms, until_ms + alarms.period_ms):
             await asyncio.gather(*map(self._host.visit, keys))
+        return False
 
-    async def _sweep(self) -> None:
+    async def _sweep(self) -> bool:
+        """Whether the shard was quiet."""
         alarms, shard, cursor_ms = self._alarms, self._shard, self._cursor_ms
         if await alarms.is_quiet(shard, cursor_ms):
-            return
+            return True
         limit_ms = await alarms.raise_limit(shard, self._sources.now_ms())
         async for keys in alarms.due(shard, cursor_ms, limit_ms):
             looks = await asyncio.gather(*map(self._host.visit, keys))
@@ -68,3 +78,4 @@ class Reconciler:
             await alarms.set(shard, copies)
         await alarms.advance(shard, cursor_ms, limit_ms)
         self._cursor_ms = limit_ms
+        return False

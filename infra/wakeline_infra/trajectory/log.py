@@ -137,11 +137,23 @@ class Log:
         return StoredCommit(entry.seq, entry.token, commit)
 
     async def _pages_back(self, seq: int) -> AsyncIterator[list[LogEntry]]:
-        limit = _FIRST_PAGE
-        while seq > self.base and (entries := await self._store.read_back(self.name, seq, limit)):
+        async def page(seq: int, limit: int) -> list[LogEntry]:
+            return await self._store.read_back(self.name, seq, limit) if seq > self.base else []
+
+        entries = await page(seq, limit := _FIRST_PAGE)
+        while entries and limit < _LARGEST_PAGE:
             yield entries
-            seq = entries[-1].seq - 1
             limit = await _next_page(limit, len(entries))
+            entries = await page(entries[-1].seq - 1, limit)
+        while entries:  # Whoever came this far will go on, so the store reads while it decodes.
+            ahead = asyncio.create_task(page(entries[-1].seq - 1, limit))
+            try:
+                for _ in range(2):  # one turn of the loop makes the request, and the next sends it
+                    await asyncio.sleep(0)
+                yield entries
+                entries = await ahead
+            finally:
+                ahead.cancel()
 
 
 async def _next_page(limit: int, found: int) -> int:
