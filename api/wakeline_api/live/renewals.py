@@ -8,12 +8,11 @@ from typing import Final
 from wakeline_api.live.follower import Follower
 from wakeline_infra import metrics
 from wakeline_infra.control.post import Post
-from wakeline_infra.trajectory.live import WATCH_LASTS_S
+from wakeline_infra.trajectory.live import RENEW_EVERY_S
 from wakeline_schemas.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
-_EVERY_S: Final = WATCH_LASTS_S / 3
 _BATCH_WATCHES: Final = 128  # after a failover, each of them leads to a read
 
 
@@ -24,8 +23,8 @@ async def keep_renewing(post: Post, followers: Collection[Follower]) -> None:
             batches = _batches(followers)
             # Each has a task, so that neither a shard's outage nor a slow loop delays the next.
             for index, batch in enumerate(batches):
-                group.create_task(_renew(post, batch, _EVERY_S * index / len(batches)))
-            await asyncio.sleep(_EVERY_S)
+                group.create_task(_renew(post, batch, RENEW_EVERY_S * index / len(batches)))
+            await asyncio.sleep(RENEW_EVERY_S)
 
 
 def _batches(followers: Collection[Follower]) -> list[list[Follower]]:

@@ -6,7 +6,7 @@ from typing import Final
 
 from wakeline_infra.control.receipts import Progress, answer_in
 from wakeline_infra.platform import Platform
-from wakeline_infra.trajectory.live import WATCH_LASTS_S
+from wakeline_infra.trajectory.live import RENEW_EVERY_S
 from wakeline_schemas.commits import StoredCommit
 from wakeline_schemas.errors import Unavailable
 from wakeline_schemas.events import AgentDone, AgentWaiting
@@ -17,7 +17,7 @@ from wakeline_schemas.values import AgentKey
 _FIRST_LOOK_S: Final = 0.1
 _LOOK_EVERY_S: Final = 1.0
 # A long turn must not cost more reads than its steps do.
-_LONGEST_PAUSE_S: Final = WATCH_LASTS_S / 3
+_LONGEST_PAUSE_S: Final = RENEW_EVERY_S
 
 
 class Waiter:

@@ -23,6 +23,7 @@ from wakeline_schemas.text import clean
 from wakeline_schemas.values import AgentKey
 
 WATCH_LASTS_S: Final = 15.0
+RENEW_EVERY_S: Final = WATCH_LASTS_S / 3
 _COALESCE_S: Final = 0.04
 _FRAME_BYTES: Final = 256 * 1024
 _DELTA_CHARACTERS: Final = _FRAME_BYTES // 4
