@@ -68,16 +68,16 @@ class Writer:
         erases: bool = False,
     ) -> asyncio.Future[Any]:
         """Gives what `holder` found if the write changed nothing, and otherwise None."""
+        self._start()
         return self._join(self._writes, _Write(statement, values, holder, erases))
 
     def write_soon(self, statement: str, values: tuple[Any, ...]) -> asyncio.Future[Any]:
         """For a write that is in no hurry: it waits a moment to share another's sync."""
-        done = self._loop.create_future()
-        self._writes.append((_Write(statement, values, None, False), done))
         self._loop.call_later(_LINGER_S, self._start)
-        return done
+        return self._join(self._writes, _Write(statement, values, None, False))
 
     def scrub(self) -> asyncio.Future[Any]:
+        self._start()
         return self._join(self._scrubs, None)
 
     async def close(self) -> None:
@@ -90,7 +90,6 @@ class Writer:
     def _join(self, queue: _Queue[T], request: T) -> asyncio.Future[Any]:
         done = self._loop.create_future()
         queue.append((request, done))
-        self._start()
         return done
 
     def _start(self) -> asyncio.Task[None]:
